@@ -1,0 +1,60 @@
+"""Real-time object detection on a CPU, with a trainer for your own objects."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from livedet.errors import describe_error
+
+if TYPE_CHECKING:
+    from livedet.boosting.estimator import KernelBoostClassifier as KernelBoostClassifier
+    from livedet.detections import Detections as Detections
+    from livedet.detector import Detector as Detector
+    from livedet.drawing import draw as draw
+    from livedet.errors import LivedetError as LivedetError
+    from livedet.errors import import_extra as import_extra
+    from livedet.model import Model as Model
+    from livedet.running.exports import Footage as Footage
+    from livedet.tracking.tracker import Tracker as Tracker
+    from livedet.training.trainer import train as train
+    from livedet.video.converter import FrameConverter as FrameConverter
+    from livedet.video.opening import open_source as open_source
+    from livedet.video.source import Shot as Shot
+
+__version__ = "1.0.0"
+
+# Each name is imported at its first use, so that detecting never waits for scikit-learn or PyAV.
+_HOMES = {
+    "Detections": "detections",
+    "Detector": "detector",
+    "Footage": "running.exports",
+    "FrameConverter": "video.converter",
+    "KernelBoostClassifier": "boosting.estimator",
+    "LivedetError": "errors",
+    "Model": "model",
+    "Shot": "video.source",
+    "Tracker": "tracking.tracker",
+    "draw": "drawing",
+    "import_extra": "errors",
+    "open_source": "video.opening",
+    "train": "training.trainer",
+}
+__all__ = list(_HOMES)
+
+# In a checkout, `plugins` and `weights` lie beside this package; an install puts them inside.
+if not Path(__file__).with_name("weights").exists():
+    __path__.append(str(Path(__file__).parents[1]))
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'livedet' has no attribute {name!r}")
+    try:
+        globals()[name] = getattr(import_module(f"livedet.{_HOMES[name]}"), name)
+    except ImportError as error:
+        raise ImportError(describe_error(error), name=error.name) from error
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Kernel PCA with boosting: the second paper."""

@@ -1,0 +1,54 @@
+"""`livedet evaluate`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from livedet.cli.common import PATH, column_options, detector_options, overwrite_option, say
+
+
+@click.command("evaluate", short_help="Measure a model on labelled pictures.")
+@click.argument("model")
+@click.argument("data", type=PATH)
+@click.option("--report", type=PATH, help="A page with the curves and the worst mistakes.")
+@column_options
+@detector_options
+@overwrite_option
+def command(
+    model: str, data: Path, report: Path | None, label_column: str | None, pose: tuple[str, ...],
+    angle: tuple[str, ...], threshold: float | None, overwrite: bool, **tuning: Any,
+) -> None:  # fmt: skip
+    """Print how well MODEL does on DATA: on its test split, or else its validation split, or all.
+
+    \b
+    Example:
+      livedet evaluate raccoon.npz raccoons/ --report raccoon.html
+    """
+    from livedet.datasets.crops import Columns
+    from livedet.datasets.reading import read_dataset
+    from livedet.detector import Detector
+    from livedet.errors import LivedetError, import_extra
+    from livedet.evaluation.metrics import LOWEST_SCORE
+    from livedet.evaluation.report import evaluate, write_report
+    from livedet.files import check_writable
+
+    if report:
+        check_writable(report, overwrite, data, Path(model))
+        import_extra("matplotlib", "reports")
+    detector = Detector(model, threshold=threshold, **tuning)
+    threshold, detector.threshold = detector.threshold, min(detector.threshold, LOWEST_SCORE)
+    columns, parameters = Columns(label_column, pose, angle), detector.model.modes.parameters
+    if columns.parameters and columns.parameters != parameters:
+        raise LivedetError(f"give --pose and --angle as in training: {', '.join(dict(parameters)) or 'not at all'}")
+    dataset = read_dataset([data], columns=columns)
+    split = next((name for name in ("test", "val") if dataset.split(name)), "")
+    evaluation, records = evaluate(detector, dataset, dataset.split(split) if split else dataset.records)
+    figures = evaluation.figures(threshold, parameters)
+    for line in dataset.problems.summary():
+        say(line)
+    say(f"{len(records)} pictures" + f" of the {split} split" * bool(split) + f", threshold {threshold:.2f}")
+    for name, value in figures.items():
+        click.echo(f"{name:16} {value:.3f}")
+    if report:
+        write_report(report, f"{Path(model).name} on {data.resolve().name}", evaluation, records, threshold, figures)

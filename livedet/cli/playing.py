@@ -1,0 +1,43 @@
+"""Running one source in a terminal: progress, signals and the last word."""
+
+import math
+import time
+
+import numpy as np
+from tqdm import tqdm
+
+from livedet.cli.common import DAMAGED, DONE, catching_signals, say
+from livedet.detector import Detector
+from livedet.running.pipeline import Outputs, process
+from livedet.tracking.tracker import Tracker
+from livedet.video.source import Source
+from livedet.video.window import Window
+
+
+def warm_up(detector: Detector) -> None:
+    """Load the kernels now, so that a camera drops no frames for them."""
+    Tracker(detector)(np.zeros((64, 64, 3), np.uint8))
+
+
+def play(
+    source: Source, detector: Detector, outputs: Outputs, window: Window | None = None,
+    until: float = math.inf,
+) -> int:  # fmt: skip
+    """Returns the exit status."""
+    total, began = source.duration and round(source.duration * source.rate), time.monotonic()
+    with (
+        tqdm(total=total, unit=" frames", leave=False, disable=None) as bar,
+        catching_signals(source.stop.set) as caught,
+    ):
+        outcome = process(source, detector, outputs, window, lambda _: bar.update(), until)
+    rate = outcome.frames / (time.monotonic() - began)
+    summary = f"{outcome.frames} frames at {rate:.0f} a second, {outcome.detections} detections"
+    summary += f", {source.dropped} frames dropped" * source.live
+    if not outcome.whole:
+        summary = f"stopped early, after {summary}"
+    say(summary + f"; wrote {', '.join(map(str, outcome.files))}" * bool(outcome.files))
+    if outcome.losses:
+        say(f"{source.name} is damaged: {'; '.join(outcome.losses)}; what could be read is kept")
+    if caught and not outcome.whole:
+        return 128 + caught[0]
+    return DAMAGED if outcome.losses else DONE

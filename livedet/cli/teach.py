@@ -1,0 +1,68 @@
+"""`livedet teach`."""
+
+import contextlib
+import math
+from pathlib import Path
+from typing import Any
+
+import click
+
+from livedet.cli.common import DAMAGED, DONE, Seconds, model_output, say
+
+CAMERA_SECONDS = 15.0
+
+
+def _box(_: Any, __: Any, text: str | None) -> tuple[float, ...] | None:
+    with contextlib.suppress(ValueError):
+        box = text and tuple(map(float, text.split(",")))
+        if not box or (len(box) == 4 and all(map(math.isfinite, box))):
+            return box or None
+    raise click.BadParameter("write it as four numbers: X,Y,WIDTH,HEIGHT")
+
+
+@click.command("teach", short_help="Train from one box drawn on a camera or a clip.")
+@click.argument("source")
+@model_output
+@click.option("--box", callback=_box, metavar="X,Y,W,H", help="The object, in pixels. Without it, draw one.")
+@click.option("--at", type=Seconds(), default=0, help="When in a clip the box applies.")
+@click.option("--seconds", type=Seconds(), help="How long to follow.  [default: a whole clip, 15 of a camera]")
+@click.option("--label", default="object", show_default=True, help="What to call it.")
+def command(
+    source: str, output: Path, overwrite: bool, box: tuple[float, ...] | None, at: float,
+    seconds: float | None, label: str,
+) -> int:  # fmt: skip
+    """Follow the object in a box through SOURCE, and train a detector for it.
+
+    Move it about, nearer and further, and turn it a little. If you drew the box, detection then
+    starts in the same window.
+
+    \b
+    Examples:
+      livedet teach 0 -o mug.npz --label mug
+      livedet teach clip.mp4 -o head.npz --box 270,90,170,220
+    """
+    from livedet.cli.playing import play
+    from livedet.detector import Detector
+    from livedet.files import check_writable
+    from livedet.running.pipeline import Outputs
+    from livedet.teaching.watching import watch
+    from livedet.training.settings import Settings
+    from livedet.video.opening import open_source
+    from livedet.video.window import NoDisplayError, Window
+
+    check_writable(output, overwrite, Path(source))
+    try:
+        shown = contextlib.nullcontext() if box else contextlib.closing(Window())
+    except NoDisplayError:
+        raise click.UsageError("there is no display to draw on; give the object with --box") from None
+    with shown as window:
+        with open_source(source, at) as frames:
+            lesson, seen = watch(frames, box, seconds or (CAMERA_SECONDS if frames.live else math.inf), window)
+        say(f"followed the object in {lesson.found} of {seen} frames; training")
+        trained = lesson.train(label, Settings(verifier="none", mirror=True))
+        trained.model.save(output)
+        for line in (*trained.summary(), f"wrote {output}", *(f"{frames.name}: {loss}" for loss in frames.losses)):
+            say(line)
+        if window:
+            play(open_source(source), Detector(trained.model), Outputs(), window)
+    return DAMAGED if frames.losses else DONE

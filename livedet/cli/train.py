@@ -1,0 +1,61 @@
+"""`livedet train`."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from livedet.cli.common import PATH, column_options, model_output, say
+
+
+@click.command("train", short_help="Train a detector on your own labelled pictures.")
+@click.argument("data", type=PATH, nargs=-1, required=True)
+@model_output
+@click.option("--background", type=PATH, multiple=True, help="A folder of pictures without the object.")
+@click.option("--kernel", type=click.Choice(["auto", "hog", "chamfer", "pose"]), help="What makes two objects alike.")
+@click.option("--modes", type=click.IntRange(1), help="How many; by default the fewest that hold the accuracy.")
+@click.option("--verifier", type=click.Choice(["auto", "none", "kernel-boost", "network"]), help="A second stage; network needs PyTorch.")
+@column_options
+@click.option("--mirror/--no-mirror", default=None, help="Learn mirror images too.  [default: unless labels or poses differ]")
+@click.option("--colour/--no-colour", default=None, help="Use colour as well as shape.  [default: colour]")
+@click.option("--effort", type=click.FloatRange(0, min_open=True), help="Scales the augmentation, and the time.  [default: 1]")
+@click.option("--seed", type=click.IntRange(0), help="[default: 0]")
+def command(
+    data: tuple[Path, ...], output: Path, overwrite: bool, background: tuple[Path, ...],
+    label_column: str | None, pose: tuple[str, ...], angle: tuple[str, ...], **chosen: Any,
+) -> None:  # fmt: skip
+    """Train on DATA: folders or annotation files.
+
+    COCO, Pascal VOC, YOLO, LabelMe, imglab and folders of crops are recognised as they are. A split
+    named test is never trained on.
+
+    \b
+    Example:
+      livedet train raccoons/ -o raccoon.npz
+    """
+    from livedet.datasets.crops import Columns
+    from livedet.datasets.reading import read_dataset
+    from livedet.files import check_writable
+    from livedet.training.settings import Settings
+    from livedet.training.trainer import fit
+
+    check_writable(output, overwrite, *data)
+    settings = Settings(**{name: value for name, value in chosen.items() if value is not None})
+    dataset = read_dataset(data, background, Columns(label_column, pose, angle))
+    trained = fit(dataset, settings)
+    model, paths = trained.model, {record.name: record.path for record in dataset.records}
+    origin = model.modes.origin.tolist()
+    origin = [_from(output, paths[name]) or name for name in origin]
+    replace(model, modes=model.modes.with_origin(origin)).save(output)
+    for line in dataset.problems.summary() + trained.summary():
+        say(line)
+    say(f"wrote {output}: {len(model.modes)} modes, verifier {model.verifier.name if model.verifier else 'none'}")
+
+
+def _from(model: Path, picture: Path) -> str:
+    """A picture's path from the model's folder, unless it would spell out where the user keeps it."""
+    folder, picture = model.resolve().parent, picture.resolve()
+    near = any(picture.is_relative_to(top) for top in (folder, folder.parent) if len(top.parts) > 2)
+    return Path(os.path.relpath(picture, folder)).as_posix() if near else ""

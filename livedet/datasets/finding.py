@@ -1,0 +1,67 @@
+"""Finding the picture that an annotation names, though it was made on another computer."""
+
+import functools
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from pathlib import Path, PureWindowsPath
+
+from livedet.datasets.splits import split_named
+from livedet.errors import LivedetError
+from livedet.files import walk
+from livedet.pictures import is_picture
+
+_PICTURE_FOLDER = re.compile(r"(jpeg)?(images?|imgs?|pictures|photos|frames)", re.IGNORECASE)
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _shared(first: list[str], second: list[str]) -> int:
+    return len(os.path.commonprefix([first, second]))
+
+
+class Finder:
+    def __init__(self, root: Path) -> None:
+        """It looks under `root`, and in the picture folders beside it."""
+        self._root = root.absolute()
+
+    @functools.cached_property
+    def _by_stem(self) -> dict[str, list[Path]]:
+        beside = [
+            folder
+            for folder in sorted(self._root.parent.iterdir())
+            if folder != self._root and folder.is_dir()
+            and (_PICTURE_FOLDER.fullmatch(folder.name) or split_named(folder.name))
+        ]  # fmt: skip
+        found = defaultdict(list)
+        for path in (path for folder in (self._root, *beside) for path in walk(folder)):
+            if is_picture(path):
+                found[_key(path.stem)].append(path)
+        return found
+
+    def find(self, name: str, file: Path, own: bool = False) -> Path:
+        """A file that is one picture's `own` may have been renamed along with it."""
+        given = PureWindowsPath(name.strip())  # which takes either slash
+        direct = file.parent / name.strip().replace("\\", "/")
+        twins = self._by_stem.get(_key(file.stem), []) if own else []
+        if not twins and os.path.isfile(direct):
+            return direct
+        matches = twins or self._by_stem.get(_key(given.stem)) or self._by_stem.get(_key(given.name))
+        if not matches:
+            raise LivedetError(f"{file}: cannot find its picture {given.name}")
+        wanted, near = [_key(part) for part in reversed(given.parts)], list(file.absolute().parts)
+        split = next(filter(None, map(split_named, (file.stem, file.parent.name))), None)
+
+        def likeness(path: Path) -> tuple[int, ...]:
+            ending = _shared(wanted, [_key(part) for part in reversed(path.parts)])
+            closeness = _shared(near, list(path.parts))
+            same_split = split in map(split_named, path.parts[closeness:])
+            return (closeness, same_split, ending) if own else (ending, closeness, same_split)
+
+        best, *others = sorted(matches, key=likeness, reverse=True)
+        if others and likeness(others[0]) == likeness(best):
+            raise LivedetError(f"{file}: {given.name} could be {best} or {others[0]}")
+        return best

@@ -1,0 +1,24 @@
+"""dlib's imglab XML."""
+
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from livedet.datasets.entries import Entry, Problems, Shape, number, stated_size
+
+
+def recognises(document: object) -> bool:
+    return isinstance(document, Element) and document.tag == "dataset"
+
+
+def read(document: Element, file: Path, problems: Problems) -> list[Entry]:
+    entries = []
+    for place, image in enumerate(document.iter("image"), 1):
+        with problems.skipping(f"{file}, image {place}"):
+            size = stated_size(image.get("width"), image.get("height"))
+            entries.append(Entry(image.attrib["file"], file, size=size, unturned=True))
+            for box in image.iter("box"):
+                with problems.skipping(f"{file}, a box in image {place}"):
+                    x, y, width, height = (number(box.attrib[key]) for key in ("left", "top", "width", "height"))
+                    label, ignored = (box.findtext("label") or "").strip(), box.get("ignore", "0") != "0"
+                    entries[-1].shapes.append(Shape((x, y, x + width, y + height), label, ignored=ignored))
+    return entries

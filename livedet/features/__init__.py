@@ -1,0 +1,1 @@
+"""Pixels to HOG cells: the one implementation, for training and scanning alike."""

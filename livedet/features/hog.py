@@ -1,0 +1,233 @@
+"""HOG cells of 16 bytes, each from 0 to 127: 12 signed orientations, contrast and 3 of colour.
+
+A cell's histogram is one vector. Each pixel adds a row of a table, scaled by its gradient, so no
+lane is ever addressed alone.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from livedet.features.colour import Palette, palette_entries
+from livedet.features.pyramid import Pyramid, grid_of, resample
+from livedet.machine.jit import inner, kernel
+from livedet.machine.layers import TOP
+from livedet.machine.vectors import (
+    LANES,
+    convert,
+    load,
+    magnitude,
+    minimum,
+    root,
+    store,
+    view,
+    where_less,
+    zeros,
+)
+
+CELL = 4  # pixels a side
+ORIENTATIONS = 12
+CONTRAST = ORIENTATIONS  # the lane that sums every orientation
+CHANNELS = LANES
+DIRECTIONS = 96  # rows of the vote table
+# A mean gradient, in grey levels over two pixels, that noise and compression alone can make.
+NOISE = 3.0
+CLIP = 0.45  # of a cell's usual total, the most that one orientation counts for
+CONTRAST_GAIN = 7.0  # the root of a mean gradient, times this, fills a byte
+WEIGHT = float(CELL**4)  # what a cell's bilinear weights add up to
+
+
+def _vote_table() -> NDArray[np.float32]:
+    """Soft votes for each direction, numbered by equal steps round the diamond |x| + |y| = 1."""
+    turn = np.arange(DIRECTIONS + 1) * 4 / DIRECTIONS - 1
+    y = np.where(turn <= 1, turn, 2 - turn)
+    x = np.where(turn <= 1, 1, -1) * (1 - np.abs(y))
+    place = np.arctan2(y, x) / (2 * np.pi) * ORIENTATIONS
+    apart = (place[:, None] - np.arange(ORIENTATIONS) + ORIENTATIONS / 2) % ORIENTATIONS
+    table = np.zeros((DIRECTIONS + 1, CHANNELS), np.float32)
+    table[:, :ORIENTATIONS] = np.maximum(1 - np.abs(apart - ORIENTATIONS / 2), 0).round(5)
+    table[:, CONTRAST] = 1
+    return table.ravel() / np.float32(WEIGHT)
+
+
+VOTES = _vote_table()
+
+
+class Workspace(NamedTuple):
+    """Room for one thread to compute cells in."""
+
+    pixels: NDArray[np.uint32]
+    strengths: NDArray[np.float32]
+    directions: NDArray[np.uint32]
+    histograms: NDArray[np.float32]
+    energies: NDArray[np.float32]
+
+
+@kernel
+def make_workspace(columns: int) -> Workspace:
+    """Enough for grids of up to so many columns."""
+    pitch = (columns + 3) * CELL + 2 * LANES
+    return Workspace(
+        np.empty((CELL + 2) * pitch, np.uint32),
+        np.empty(CELL * pitch, np.float32),
+        np.empty(CELL * pitch, np.uint32),
+        np.empty(4 * (columns + 4) * CHANNELS, np.float32),
+        np.zeros(4 * (columns + 2 * LANES), np.float32),
+    )
+
+
+@inner
+def _difference(after: Any, before: Any, shift: int) -> Any:
+    step = ((after >> shift) & 255) - ((before >> shift) & 255)
+    return convert(view(step, np.int32), np.float32)
+
+
+@inner
+def _gradients(work: Workspace, width: int, pitch: int) -> None:
+    """Strength and direction, in the channel that changes most, for one strip of pixels."""
+    for y in range(CELL):
+        for x in range(0, width, LANES):
+            at = (y + 1) * pitch + x + 1
+            left, right = load(work.pixels, at - 1, LANES), load(work.pixels, at + 1, LANES)
+            up, down = load(work.pixels, at - pitch, LANES), load(work.pixels, at + pitch, LANES)
+            dx, dy = _difference(right, left, 0), _difference(down, up, 0)
+            best = dx * dx + dy * dy
+            for channel in range(1, 3):
+                u, v = _difference(right, left, 8 * channel), _difference(down, up, 8 * channel)
+                power = u * u + v * v
+                dx, dy = where_less(best, power, u, dx), where_less(best, power, v, dy)
+                best = where_less(best, power, power, best)
+            rise = dy / (magnitude(dx) + magnitude(dy) + 1e-6)
+            turn = where_less(dx, 0, 3 - rise, 1 + rise)
+            direction = convert(turn * (DIRECTIONS / 4) + 0.5, np.int32)
+            store(work.strengths, y * pitch + x, root(best))
+            store(work.directions, y * pitch + x, direction * CHANNELS)
+
+
+@inner
+def _vote(work: Workspace, blocks: int, pitch: int, above: int, below: int) -> None:
+    """Share each pixel of a strip bilinearly among the four cell centres round it.
+
+    This finishes the row of histograms at `above` and starts the one at `below`. A sum of running
+    sums weights its terms linearly, which saves multiplying them.
+    """
+    upper_carry = lower_carry = nothing = zeros(np.float32, CHANNELS)
+    for block in range(blocks):
+        plain = leftward = upward = both = nothing
+        for y in range(CELL):
+            line = ramp = nothing
+            for x in range(CELL):
+                at = np.uint64(y * pitch + block * CELL + x)
+                vote = load(VOTES, np.int64(work.directions[at]), CHANNELS) * work.strengths[at]
+                line = vote if x == 0 else line + vote
+                ramp = vote if x == 0 else ramp + line
+            plain, leftward = plain + line, leftward + ramp
+            upward, both = upward + plain, both + leftward
+        leftward, both = leftward - plain * 0.5, both - upward * 0.5
+        upper_left, upper = both - leftward * 0.5, (upward - plain * 0.5) * CELL
+        lower_left, lower = leftward * CELL - upper_left, plain * CELL**2 - upper
+        started = load(work.histograms, above + block * CHANNELS, CHANNELS)
+        store(work.histograms, above + block * CHANNELS, started + upper_carry + upper_left)
+        store(work.histograms, below + block * CHANNELS, lower_carry + lower_left)
+        upper_carry, lower_carry = upper - upper_left, lower - lower_left
+
+
+@inner
+def _block_gains(work: Workspace, columns: int, histograms: int, row: int) -> None:
+    """The normalisers of the 2 x 2 blocks between a finished row of histograms and the last."""
+    span = len(work.energies) // 4
+    this, last, gains = (row & 1) * span, (~row & 1) * span, (2 + (row & 1)) * span
+    for x in range(columns + 2):
+        strength = work.histograms[np.uint64(histograms + (x + 1) * CHANNELS + CONTRAST)]
+        work.energies[np.uint64(this + x)] = strength * strength
+    for x in range(0, columns + 1, LANES):
+        upper = load(work.energies, last + x, LANES) + load(work.energies, last + x + 1, LANES)
+        lower = load(work.energies, this + x, LANES) + load(work.energies, this + x + 1, LANES)
+        store(work.energies, gains + x, (1 / CLIP) / root((upper + lower) * 0.25 + NOISE**2))
+
+
+@inner
+def _normalise(work: Workspace, columns: int, histograms: int, cells: Any, start: int) -> None:
+    """A row of cells: each histogram's mean under its four blocks' gains, clipped."""
+    span = len(work.energies) // 4
+    for x in range(columns):
+        histogram = load(work.histograms, histograms + (x + 2) * CHANNELS, CHANNELS)
+        mean = zeros(np.float32, CHANNELS)
+        for block in range(4):
+            gain = work.energies[np.uint64((2 + block // 2) * span + x + block % 2)]
+            mean += minimum(histogram * gain, 1)
+        values = minimum(mean * (TOP / 4) + 0.5, TOP)
+        store(cells, start + x * CHANNELS, convert(convert(values, np.int32), np.uint8))
+
+
+@inner
+def _add_colour(
+    work: Workspace, columns: int, histograms: int, palette: Palette, cells: Any, start: int
+) -> None:
+    """Write the last four bytes of a row of cells, whose mean colours are in `work.pixels`."""
+    for x in range(columns):
+        at = np.uint64(histograms + (x + 2) * CHANNELS + CONTRAST)
+        work.strengths[np.uint64(x)] = work.histograms[at]
+    for x in range(0, columns, LANES):
+        store(work.directions, x, palette_entries(load(work.pixels, x, LANES)))
+        contrast = minimum(root(magnitude(load(work.strengths, x, LANES))) * CONTRAST_GAIN, TOP)
+        store(work.pixels, x, convert(contrast + 0.5, np.int32))
+    for x in range(columns):
+        colour = load(palette, 4 * np.int64(work.directions[np.uint64(x)]), 4)
+        word = view(colour, np.uint32) << 8 | work.pixels[np.uint64(x)]
+        store(cells, start + x * CHANNELS + CONTRAST, word)
+
+
+@inner
+def compute_cells(
+    pyramid: Pyramid, grid: Any, rows: int, columns: int, palette: Palette, work: Workspace,
+    cells: Any,
+) -> None:  # fmt: skip
+    """Fill `cells` with (rows, columns, CHANNELS) bytes; `grid` places the cells in the frame.
+
+    It works down the grid a strip at a time, so all that it touches stays in the nearest cache.
+    Strips run between cell centres, from one cell outside the grid.
+    """
+    left, top, across, down = grid
+    pitch, ring = len(work.strengths) // CELL, len(work.histograms) // 4
+    width, margin = (columns + 3) * CELL, 1.5 + 1 / CELL
+    for strip in range(rows + 3):
+        fresh = 0 if strip == 0 else 2  # the last strip's last two lines are this one's first
+        for x in range(0, fresh * pitch, LANES):
+            at = min(x, fresh * pitch - LANES)
+            store(work.pixels, at, load(work.pixels, CELL * pitch + at, LANES))
+        lines = (
+            left - margin * across, top + (strip - margin + fresh / CELL) * down,
+            across / CELL, down / CELL,
+        )  # fmt: skip
+        resample(pyramid, lines, CELL + 2 - fresh, width + 2, work.pixels[fresh * pitch :], pitch)
+        _gradients(work, width, pitch)
+        _vote(work, columns + 3, pitch, strip % 4 * ring, (strip + 1) % 4 * ring)
+        if strip >= 1:
+            _block_gains(work, columns, strip % 4 * ring, strip)
+        if strip >= 3:
+            row, histograms = strip - 3, (strip - 1) % 4 * ring
+            start = row * columns * CHANNELS
+            _normalise(work, columns, histograms, cells, start)
+            centres = (left, top + row * down, across, down)
+            resample(pyramid, centres, 1, columns, work.pixels, pitch)
+            _add_colour(work, columns, histograms, palette, cells, start)
+
+
+def describe(
+    pyramid: Pyramid, boxes: NDArray[Any], shape: tuple[int, int], palette: Palette
+) -> NDArray[np.uint8]:
+    """(N, rows, columns, CHANNELS) cells that tile each box."""
+    cells = np.empty((len(boxes), *shape, CHANNELS), np.uint8)
+    _describe(pyramid, np.ascontiguousarray(boxes, np.float32), palette, cells)
+    return cells
+
+
+@kernel
+def _describe(pyramid: Pyramid, boxes: Any, palette: Palette, cells: Any) -> None:
+    count, rows, columns, _ = cells.shape
+    work = make_workspace(columns)
+    for i in range(count):
+        grid = grid_of(boxes[i], rows, columns)
+        compute_cells(pyramid, grid, rows, columns, palette, work, cells[i].ravel())

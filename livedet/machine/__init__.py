@@ -1,0 +1,1 @@
+"""The processor: compiling kernels, vector instructions and threads."""

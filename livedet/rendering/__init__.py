@@ -1,0 +1,1 @@
+"""Rendered hands: the demo clip, test data, and training poses that photos lack."""

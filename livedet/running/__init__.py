@@ -1,0 +1,1 @@
+"""Running a detector over footage, and writing what it finds."""

@@ -1,0 +1,1 @@
+"""Running the bank of detectors over a pyramid."""

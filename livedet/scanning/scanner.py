@@ -1,0 +1,206 @@
+"""Scoring the whole bank at every position and scale, behind its gate."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from livedet.boxes import Boxes
+from livedet.features.colour import Palette
+from livedet.features.hog import CHANNELS, compute_cells, make_workspace
+from livedet.features.pyramid import Pyramid, grid_of
+from livedet.machine.crew import Turn, first_task, next_task, share
+from livedet.machine.jit import inner, kernel
+from livedet.machine.layers import Layers, convolve, pack
+from livedet.machine.vectors import LANES, largest, load, maximum, view
+from livedet.scanning.bank import BLOCK, Bank
+from livedet.scanning.candidates import Candidates
+from livedet.scanning.patches import Patches
+
+COMPONENTS, MIXING, GATE_COMPONENTS, GATE_MIXING = range(4)
+BATCH = 32  # windows scored at once
+
+
+class _Packed(NamedTuple):
+    layers: Layers
+    palette: Palette
+    boxes: NDArray[np.float32]
+    rows: int
+    columns: int
+
+
+class Scanner:
+    """A bank, packed for the kernels."""
+
+    def __init__(self, bank: Bank, threads: int = 1, passed: float = 0.04) -> None:
+        """The gate lets through about the share `passed` of each patch; 1 scans exhaustively."""
+        layers = pack([bank.components, bank.mixing, bank.gate_components, bank.gate_mixing])
+        self._bank = _Packed(layers, bank.palette, bank.boxes, *bank.window.shape)
+        self._window, self._threads, self._passed = bank.window, threads, passed
+
+    def scan(self, pyramid: Pyramid, patches: Patches) -> Candidates:
+        """The best mode, its margin and its box, for each window that passes the gate."""
+        slots = _allot(patches, self._passed)
+        found = Candidates(
+            np.empty((slots[-1], 4), np.float32),
+            np.empty(slots[-1], np.float32),
+            np.empty(slots[-1], np.int32),
+        )
+        share(_scan, len(patches), self._threads, pyramid, self._bank, patches, slots, found)
+        return found
+
+    def margins(self, pyramid: Pyramid, boxes: Boxes) -> NDArray[np.float32]:
+        """(N, modes): every mode's margin on the window round each box."""
+        return _margins(pyramid, self._bank, self._window.around(boxes))[:, : len(self._bank.boxes)]
+
+
+@kernel
+def _allot(patches: Patches, passed: float) -> Any:
+    """Where each patch's windows start in the result. Small patches pass a larger share."""
+    slots = np.zeros(len(patches) + 1, np.int64)
+    for i in range(len(patches)):
+        blocks = patches[i, 3] * patches[i, 4]
+        quota = min(blocks, passed * (blocks + 12 * np.sqrt(blocks)) + 1)
+        slots[i + 1] = slots[i] + BLOCK * BLOCK * int(quota)
+    return slots
+
+
+class _Scratch(NamedTuple):
+    middle: NDArray[np.uint8]
+    middle_starts: NDArray[np.int32]
+    margins: NDArray[np.float32]
+    margin_starts: NDArray[np.int32]
+
+
+@kernel
+def _make_scratch(table: Any) -> _Scratch:
+    inner_width, outer_width = table[0, 2], table[1, 2]
+    scratch = _Scratch(
+        np.empty(BATCH * inner_width, np.uint8), np.empty(BATCH, np.int32),
+        np.empty(BATCH * outer_width, np.float32), np.empty(BATCH, np.int32),
+    )  # fmt: skip
+    for i in range(BATCH):
+        scratch.middle_starts[i], scratch.margin_starts[i] = i * inner_width, i * outer_width
+    return scratch
+
+
+@inner
+def _apply(layers: Layers, first: int, cells: Any, starts: Any, pitch: int, to: _Scratch) -> None:
+    """Run a pair of layers on a batch of windows."""
+    middle = to.middle_starts[: len(starts)]
+    convolve(layers, first, cells, starts, pitch, to.middle, middle)
+    convolve(layers, first + 1, to.middle, middle, pitch, to.margins, to.margin_starts)
+
+
+@inner
+def _best(scratch: _Scratch, site: int) -> Any:
+    """The highest margin of a window, above a floor that keeps its bits in an integer's order."""
+    start = scratch.margin_starts[site]
+    best = maximum(load(scratch.margins, start, LANES), -FLOOR)
+    for mode in range(LANES, scratch.margin_starts[1], LANES):
+        best = maximum(load(scratch.margins, start + mode, LANES), best)
+    return largest(view(best + FLOOR, np.int32))
+
+
+FLOOR = 64.0
+
+
+@inner
+def _gate(bank: _Packed, cells: Any, starts: Any, pitch: int, to: _Scratch, promise: Any) -> None:
+    for first in range(0, len(starts), BATCH):
+        batch = starts[first : first + BATCH]
+        _apply(bank.layers, GATE_COMPONENTS, cells, batch, pitch, to)
+        for site in range(len(batch)):
+            promise[first + site] = _best(to, site)
+
+
+@inner
+def _cut(promise: Any, quota: int) -> int:
+    """The highest value that at least `quota` of the blocks reach."""
+    cut = 0
+    for bit in range(30, -1, -1):
+        trial, count = np.int32(cut | 1 << bit), 0
+        for i in range(len(promise)):
+            count += promise[i] >= trial
+        if count >= quota:
+            cut = trial
+    return cut
+
+
+@inner
+def _open(starts: Any, promise: Any, pitch: int, windows: Any) -> None:
+    """Fill `windows` with those of the most promising blocks."""
+    cut, count = _cut(promise, len(windows) // BLOCK**2), 0
+    for tied in (False, True):
+        for block in range(len(promise)):
+            if count < len(windows) and (promise[block] == cut if tied else promise[block] > cut):
+                for i in range(BLOCK**2):
+                    windows[count + i] = starts[block] + i // BLOCK * pitch + i % BLOCK * CHANNELS
+                count += BLOCK**2
+
+
+@inner
+def _record(bank: _Packed, scratch: _Scratch, site: int, corner: Any, found: Any, at: int) -> None:
+    """Write down a window's best mode. `corner` is its left, top and cell size."""
+    start, best = scratch.margin_starts[site], _best(scratch, site)
+    mode = 0
+    while largest(view(load(scratch.margins, start + mode, LANES) + FLOOR, np.int32)) < best:
+        if mode + LANES >= len(bank.boxes):
+            break
+        mode += LANES
+    for other in range(mode, min(mode + LANES, len(bank.boxes))):
+        if scratch.margins[start + other] > scratch.margins[start + mode]:
+            mode = other
+    found.margin[at], found.mode[at] = scratch.margins[start + mode], mode
+    for side in range(0, 4, 2):
+        found.boxes[at, side] = corner[0] + bank.boxes[mode, side] * bank.columns * corner[2]
+        found.boxes[at, side + 1] = corner[1] + bank.boxes[mode, side + 1] * bank.rows * corner[2]
+
+
+@kernel
+def _scan(
+    turn: Turn, pyramid: Pyramid, bank: _Packed, patches: Patches, slots: Any, found: Candidates
+) -> None:
+    gated = _make_scratch(bank.layers.table[GATE_COMPONENTS:])
+    scored = _make_scratch(bank.layers.table[COMPONENTS:])
+    trim = (bank.rows + BLOCK - 1 - bank.layers.table[GATE_COMPONENTS, 3]) // 2
+    task = first_task(turn)
+    while task >= 0:
+        left, top, cell = patches[task, 0], patches[task, 1], patches[task, 2]
+        down, across = int(patches[task, 3]), int(patches[task, 4])
+        rows, columns = down * BLOCK - 1 + bank.rows, across * BLOCK - 1 + bank.columns
+        cells, pitch = np.empty(rows * columns * CHANNELS, np.uint8), columns * CHANNELS
+        work = make_workspace(columns)
+        compute_cells(pyramid, (left, top, cell, cell), rows, columns, bank.palette, work, cells)
+
+        starts, promise = np.empty(down * across, np.int32), np.empty(down * across, np.int32)
+        for y in range(down):
+            for x in range(across):
+                starts[y * across + x] = BLOCK * (y * pitch + x * CHANNELS)
+        _gate(bank, cells[trim * (pitch + CHANNELS) :], starts, pitch, gated, promise)
+        windows = np.empty(slots[task + 1] - slots[task], np.int32)
+        _open(starts, promise, pitch, windows)
+
+        for first in range(0, len(windows), BATCH):
+            batch = windows[first : first + BATCH]
+            _apply(bank.layers, COMPONENTS, cells, batch, pitch, scored)
+            for site in range(len(batch)):
+                y, x = batch[site] // pitch, batch[site] % pitch // CHANNELS
+                corner = (left + x * cell, top + y * cell, cell)
+                _record(bank, scored, site, corner, found, slots[task] + first + site)
+        task = next_task(turn)
+
+
+@kernel
+def _margins(pyramid: Pyramid, bank: _Packed, windows: Boxes) -> Any:
+    scored = _make_scratch(bank.layers.table[COMPONENTS:])
+    work, cells = make_workspace(bank.columns), np.empty(bank.rows * bank.columns * CHANNELS, np.uint8)
+    margins = np.empty((len(windows), scored.margin_starts[1]), np.float32)
+    for i in range(len(windows)):
+        grid = grid_of(windows[i], bank.rows, bank.columns)
+        compute_cells(pyramid, grid, bank.rows, bank.columns, bank.palette, work, cells)
+        first = scored.middle_starts[:1]
+        _apply(bank.layers, COMPONENTS, cells, first, bank.columns * CHANNELS, scored)
+        for mode in range(margins.shape[1]):
+            margins[i, mode] = scored.margins[mode]
+    return margins

@@ -1,0 +1,1 @@
+"""Training from one box drawn on a camera or a clip."""

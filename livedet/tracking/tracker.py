@@ -1,0 +1,116 @@
+"""Detecting in video: search only where it can pay, and carry objects from frame to frame."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from livedet.boxes import Boxes, clipped, inside
+from livedet.detections import Detections
+from livedet.detector import Detector, Sightings
+from livedet.features.frames import Frame
+from livedet.features.pyramid import Pyramid
+from livedet.scanning.patches import Patches, cover_area, cover_objects
+from livedet.tracking.change import changed_area, is_cut, thumbnail
+from livedet.tracking.matching import match, touching
+from livedet.tracking.track import DOUBT, PATIENCE, Track
+
+RATE = 30  # frames a second, where the caller gives no times
+SEARCH_EVERY = 3  # frames between looks at what has changed
+SCAN_EVERY = 30  # and between full scans
+HUNCH = -1.0  # evidence that is worth following for a frame or two
+
+
+class Tracker:
+    """Call it on each frame of one video, in order. One tracker serves one thread."""
+
+    def __init__(self, detector: Detector | None = None) -> None:
+        self.detector = detector or Detector()
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget everything, as before the first frame."""
+        self._tracks: list[Track] = []
+        self._numbered = self._frames = 0
+        self._time, self._size = 0.0, (0, 0)
+        self._previous: Any = None
+        self._searched: Any = None
+        self._lost = False
+
+    def __call__(self, frame: Frame, time: float | None = None) -> Detections:
+        """`time` is in seconds; give it where frames are dropped or unevenly spaced."""
+        if time is not None and not math.isfinite(time):
+            raise ValueError(f"a frame's time must be a number of seconds, not {time}")
+        detector, calibration = self.detector, self.detector.calibration
+        pyramid, everywhere = detector.prepare(frame)
+        small, elapsed = thumbnail(pyramid), self._advance(time)
+        size = pyramid.width, pyramid.height
+        if size != self._size or not 0 <= elapsed <= 2 * RATE or is_cut(self._previous, small):
+            self._tracks, self._frames, self._size = [], 0, size
+        self._previous = small
+
+        expected = np.array([t.expected(elapsed) for t in self._tracks], np.float32).reshape(-1, 4)
+        patches = self._choose_patches(pyramid, everywhere, small, expected)
+        level = calibration.margin(detector.threshold)
+        floor = level + (DOUBT - 1 if self._tracks else HUNCH) / calibration.slope
+        seen = detector.search(pyramid, patches, expected, floor)
+        self._update(seen, (calibration.slope * (seen.margin - level)).tolist(), expected, elapsed)
+        self._frames += 1
+        return self._report(seen, level, pyramid)
+
+    def _advance(self, time: float | None) -> float:
+        before, self._time = self._time, self._time + 1 / RATE if time is None else time
+        return (self._time - before) * RATE
+
+    def _choose_patches(
+        self, pyramid: Pyramid, everywhere: Patches, small: Any, expected: Boxes
+    ) -> Patches:
+        window = self.detector.model.bank.window
+        if self._frames % SCAN_EVERY == 0:
+            self._searched = small
+            return everywhere
+        patches = cover_objects(window, everywhere, expected)
+        if self._frames % SEARCH_EVERY == 0 or self._lost:
+            changed, self._searched = changed_area(self._searched, small, pyramid), small
+            patches = np.concatenate([cover_area(window, everywhere, changed), patches])
+        return patches
+
+    def _update(self, seen: Sightings, evidence: list[float], expected: Boxes, elapsed: float) -> None:
+        pairs = match(self._tracks, expected, seen, evidence)
+        crowded, labels, self._lost = touching(expected), self.detector.model.modes.label, False
+        for i, track in enumerate(self._tracks):
+            if (j := pairs.get(i)) is not None:
+                track.see(seen.boxes[j], evidence[j], seen.merits[j], seen.masks[j], elapsed, labels, crowded[i])
+            else:
+                self._lost |= track.number >= 0 and not track.unseen
+                track.miss(elapsed, hidden=any(inside(expected[i], seen.boxes[list(pairs.values())]) > 0.3))
+        self._tracks = [
+            track
+            for track in self._tracks
+            if (track.unseen <= PATIENCE if track.number >= 0 else not track.unseen and track.evidence > HUNCH)
+        ]
+        for j, strength in enumerate(evidence):
+            if strength > HUNCH and j not in pairs.values():
+                mode, still = int(seen.merits[j].argmax()), np.zeros(4, np.float32)
+                self._tracks.append(Track(seen.boxes[j], strength, seen.merits[j], seen.masks[j], mode, still))
+
+    def _report(self, seen: Sightings, level: float, pyramid: Pyramid) -> Detections:
+        width, height = self._size
+        shown = [
+            track
+            for track in self._tracks
+            if track.shown and (not track.unseen or inside(track.box, np.array([0, 0, width, height])) > 0.9)
+        ]
+        shown = sorted(shown, key=lambda track: -track.evidence)[: self.detector.max_detections]
+        for track in shown:
+            if track.number < 0:
+                track.number = self._numbered = self._numbered + 1
+        margin = level + np.array([t.evidence for t in shown], np.float32) / self.detector.calibration.slope
+        return self.detector.describe(
+            clipped(np.array([track.box for track in shown], np.float32).reshape(-1, 4), width, height),
+            margin,
+            np.array([track.mode for track in shown], np.intp),
+            np.array([track.mask for track in shown], np.uint8),
+            np.array([track.number for track in shown], np.intp),
+            pyramid,
+        )

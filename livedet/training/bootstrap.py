@@ -1,0 +1,114 @@
+"""Bootstrap training over (window, mode) pairs that the real scanner gets wrong (Figure 2)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from livedet import boxes as geometry
+from livedet.boxes import Boxes
+from livedet.datasets.scenes import Scene
+from livedet.features.colour import Palette
+from livedet.features.hog import CHANNELS, describe
+from livedet.features.pyramid import Pyramid, build_pyramid
+from livedet.scanning.bank import Bank, Window
+from livedet.scanning.candidates import Candidates
+from livedet.scanning.patches import cover_frame
+from livedet.scanning.scanner import Scanner
+from livedet.scanning.sizes import Sizes
+from livedet.scanning.suppression import suppress_overlaps
+from livedet.training.compression import derive_gate, factor
+from livedet.training.examples import Examples
+from livedet.training.kernels import Matrix
+from livedet.training.modes import Indices, mode_boxes
+from livedet.training.solver import Machine
+
+Tuples = tuple[NDArray[np.uint8], NDArray[Any]]  # windows, and the example each is paired with
+BACKGROUND = 0.3  # a window that overlaps every object less than this is background
+ENOUGH = 10  # fewer false positives than this end the bootstrap
+MOST_TUPLES = 400_000
+SAMPLES = 3000  # windows on which a bank's scores are fitted
+
+
+def start_machine(examples: Examples, phi: Matrix, background: NDArray[np.uint8], rng: np.random.Generator) -> Machine:
+    """Centre on the background, scale examples to unit length, and pair the background at random."""
+    centre = background.reshape(-1, CHANNELS).mean(0)
+    some = examples[rng.integers(0, len(examples), 500)]
+    length = np.sqrt((((some.cells - centre) * some.cell_masks[..., None]) ** 2).sum() / len(some))
+    machine = Machine(examples.cells, examples.cell_masks, phi, centre, 1 / (length + 1e-3))
+    machine.add_background(background, rng.integers(0, len(examples), len(background)), MOST_TUPLES)
+    return machine
+
+
+def bootstrap(
+    machine: Machine, false_positives: Callable[[], Tuples], cost: float, rounds: int, rng: np.random.Generator
+) -> None:
+    """Solve, add what the detectors wrongly accept, and solve again."""
+    machine.solve(cost, rng)
+    for _ in range(rounds):
+        windows, modes = false_positives()
+        if len(windows) < ENOUGH:
+            break
+        machine.add_background(windows, modes, MOST_TUPLES)
+        machine.solve(cost, rng)
+
+
+def build_bank(
+    machine: Machine, examples: Examples, index: Indices, window: Window, palette: Palette, rank: int
+) -> Bank:
+    """The detectors of some examples, compiled for the scanner."""
+    filters, bias = machine.detectors(index)
+    samples = machine.windows(SAMPLES)
+    return Bank(
+        window, palette, *factor(filters, bias, samples, rank),
+        *derive_gate(filters, bias, samples, window.margin), mode_boxes(machine, examples, index),
+    )  # fmt: skip
+
+
+def is_background(scene: Scene, boxes: Boxes) -> NDArray[np.bool_]:
+    overlap = geometry.iou(boxes[:, None], scene.boxes()).max(1, initial=0)
+    doubt = geometry.inside(boxes[:, None], scene.boxes(ignored=True)).max(1, initial=0)
+    return np.asarray(np.maximum(overlap, doubt) < BACKGROUND)
+
+
+def random_windows(
+    scene: Scene, window: Window, palette: Palette, sizes: Sizes, count: int, rng: np.random.Generator
+) -> NDArray[np.uint8]:
+    height, width = scene.picture.shape[:2]
+    size = np.exp(rng.uniform(*np.log(sizes.within(width, height)), (count, 1)))
+    extent = size * (np.array(window.shape[::-1]) - 2 * window.margin) / window.span
+    boxes = geometry.centred(rng.random((count, 2)) * (width, height), extent)
+    windows = window.around(boxes[is_background(scene, boxes)])
+    return describe(build_pyramid(scene.picture), windows, window.shape, palette)
+
+
+@dataclass
+class Miner:
+    """The scanner, as training uses it."""
+
+    bank: Bank
+    sizes: Sizes
+
+    def __post_init__(self) -> None:
+        self.scanner = Scanner(self.bank)
+
+    def scan(self, scene: Scene) -> tuple[Pyramid, Candidates]:
+        (height, width), pyramid = scene.picture.shape[:2], build_pyramid(scene.picture)
+        patches = cover_frame(self.bank.window, width, height, *self.sizes.within(width, height))
+        return pyramid, self.scanner.scan(pyramid, patches)
+
+    def propose(self, scene: Scene, count: int = 48) -> tuple[Pyramid, Candidates]:
+        """The best separate windows, right or wrong."""
+        pyramid, found = self.scan(scene)
+        return pyramid, found.take(suppress_overlaps(found.boxes, found.margin, count, 0.5))
+
+    def mistakes(self, scene: Scene, count: int) -> Tuples:
+        """The background windows that come furthest inside the margin, and their modes."""
+        (pyramid, found), bank = self.scan(scene), self.bank
+        found = found.take(is_background(scene, found.boxes))
+        found = found.take(suppress_overlaps(found.boxes, found.margin, count, 0.5, floor=-1))
+        whole = geometry.relative(np.array([0, 0, 1, 1]), bank.boxes[found.mode])
+        windows = geometry.absolute(whole, found.boxes)
+        return describe(pyramid, windows, bank.window.shape, bank.palette), found.mode

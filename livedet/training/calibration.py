@@ -1,0 +1,36 @@
+"""Turning margins into chances, and choosing the default threshold."""
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from livedet.evaluation.metrics import Evaluation
+from livedet.model import Calibration
+
+# A gentle slope, under which no margin is lost to the scan's lowest score or to rounding.
+PROVISIONAL = Calibration(slope=0.8)
+PRECISION_WEIGHT = 0.6  # against recall, in the F-measure that the threshold maximises
+TOLERANCE = 0.01  # thresholds this close to the best F-measure are as good; the middle is taken
+
+
+def calibrate(evaluation: Evaluation, caution: float = 0.5) -> Calibration:
+    """Platt's method, on detections that were scored by `PROVISIONAL`.
+
+    `caution` is how far through the range of equally good thresholds to go. It should be low where
+    the objects were trained on, for new ones will score less.
+    """
+    score, right = evaluation.ranked(strict=False)
+    margin = np.array([PROVISIONAL.margin(value) for value in score.tolist()])
+    if not right.any():
+        return Calibration(1, -max(margin, default=0) - 2)
+    margin, right = np.append(margin, min(margin[-1] - 0.1, -1)), np.append(right, False)
+    hits, misses = right.sum(), (~right).sum()
+    target = np.where(right, (hits + 1) / (hits + 2), 1 / (misses + 2))
+    line = LogisticRegression(C=1e3).fit(
+        np.tile(margin, 2)[:, None], np.repeat([1, 0], len(margin)), np.append(target, 1 - target)
+    )
+    fitted = Calibration(max(line.coef_[0, 0], 0.5), line.intercept_[0])
+    reported, objects = np.arange(1, len(right) + 1), len(evaluation.all("truth"))
+    measure = np.cumsum(right) / (PRECISION_WEIGHT * reported + (1 - PRECISION_WEIGHT) * objects)
+    good = np.flatnonzero(measure[:-1] >= measure.max() - TOLERANCE)
+    cut = caution * margin[good[0]] + (1 - caution) * margin[good[-1] + 1]
+    return Calibration(fitted.slope, fitted.offset, float(np.clip(fitted.score(cut), 0.02, 0.98).round(3)))

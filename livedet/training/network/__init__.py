@@ -1,0 +1,1 @@
+"""Training the network verifier. This alone needs PyTorch."""

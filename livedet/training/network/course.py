@@ -1,0 +1,50 @@
+"""Training the two networks together, on fresh scenes that the whole detector mines each round."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm import trange
+
+from livedet.datasets.scenes import Scene
+from livedet.machine.crew import cores
+from livedet.modes import Modes
+from livedet.training.bootstrap import Miner
+from livedet.training.network.lessons import Design, Lessons, Signature, prepare
+from livedet.training.network.student import Student
+from livedet.training.workers import SceneStream
+from livedet.verifiers.network import Cascade, Networks
+
+SIFTER = Design(32, 1.8, ((16, 2), (32, 2), (32, 1), (64, 2), (64, 1)), 64)
+JUDGE = Design(
+    64, 1.7, ((16, 2), (32, 2), (32, 1), (64, 2), (64, 1), (64, 1), (128, 2), (128, 1)), 128,
+    taps=(5, 7), mask_side=32,
+)  # fmt: skip
+ROUND = 1500  # scenes, whose lessons are held in memory at once
+
+
+def train_networks(
+    stream: SceneStream, miner: Miner, modes: Modes,
+    scenes: int, rng: np.random.Generator, watch: Any = None,
+) -> Networks:  # fmt: skip
+    torch.manual_seed(rng.integers(2**31))
+    torch.set_num_threads(cores())
+    signature, cascade, rounds = Signature(modes), None, max(scenes // ROUND, 4)
+    students = Student(SIFTER), Student(JUDGE, len(signature.labels), signature.pose_size)
+
+    def mine(scene: Scene, rng: np.random.Generator) -> tuple[Lessons, Lessons]:
+        pyramid, found = miner.propose(scene)
+        return prepare(scene, pyramid, found.boxes, cascade, (SIFTER, JUDGE), signature, rng)
+
+    bar = trange(rounds, desc="training the networks", leave=False, disable=None if stream.progress else True)
+    for number in bar:
+        mined, nets, losses = list(stream.visit(mine, scenes // rounds, "mining")), [], []
+        for student, parts in zip(students, zip(*mined, strict=True), strict=True):
+            lessons = Lessons(*map(np.concatenate, zip(*parts, strict=True)))
+            losses.append(student.study(lessons, (number / rounds, (number + 1) / rounds), rng))
+            nets.append(student.export(lessons.inputs[rng.permutation(len(lessons.inputs))[:1024]]))
+        networks = Networks(nets[0], nets[1], signature.merits())
+        cascade = Cascade(networks, 1)
+        bar.set_postfix(sifter=losses[0], judge=losses[1])
+        if watch: watch(number, rounds, losses, len(lessons.inputs), networks, students)
+    return networks

@@ -1,0 +1,1 @@
+"""Second opinions on the bank's best windows."""

@@ -1,0 +1,1 @@
+"""Video in and out: files, pipes, cameras, streams and the window."""

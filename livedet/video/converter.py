@@ -1,0 +1,65 @@
+"""From a decoded PyAV frame to the picture that a player shows."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from av.video.reformatter import ColorPrimaries, Colorspace, ColorTrc, VideoReformatter
+
+from livedet.features.frames import Frame, check_size
+
+UNSPECIFIED = 2  # FFmpeg's number for a colour space that is not stated
+HDR = (16, 18)  # and for the PQ and HLG transfer curves
+
+
+class FrameConverter:
+    """Call it on each frame of one stream. It gives upright 8-bit BGR with square pixels."""
+
+    def __init__(self, stream: Any = None) -> None:
+        """`stream` is PyAV's video stream, which knows the shape of the pixels."""
+        aspect = stream.sample_aspect_ratio if stream else None
+        self._aspect = float(aspect) if aspect and 0.1 < aspect < 10 else 1.0
+        self._reformatter = VideoReformatter()
+        self._turn: tuple[bool, int | None] | None = None
+
+    def __call__(self, frame: Any) -> Frame:
+        width = max(round(frame.width * self._aspect), 1)
+        check_size(frame.height, width)
+        options: dict[str, Any] = {}
+        if frame.color_trc in HDR:
+            options = {"dst_color_trc": ColorTrc.BT709, "dst_color_primaries": ColorPrimaries.BT709}
+        elif frame.colorspace == UNSPECIFIED and frame.height > 576:
+            options = {"src_colorspace": Colorspace.ITU709}
+        picture = self._reformatter.reformat(frame, width, frame.height, "bgr24", threads=1, **options)
+        picture = picture.to_ndarray()
+        if self._turn is None:
+            self._turn = _read_turn(frame)
+        transposed, flip = self._turn
+        picture = cv2.transpose(picture) if transposed else picture
+        picture = picture if flip is None else cv2.flip(picture, flip)
+        # A frame that was BGR already is still the decoder's, which may build the next on it.
+        return picture.copy() if frame.format.name == "bgr24" else np.ascontiguousarray(picture)
+
+
+def _read_turn(frame: Any) -> tuple[bool, int | None]:
+    """Whether to transpose, and then OpenCV's code for the flip, from the display matrix."""
+    stored = frame.side_data.get("DISPLAYMATRIX")
+    if stored is None:
+        return False, None
+    a, b, _, c, d = np.frombuffer(stored, np.int32)[:5].tolist()
+    transposed = abs(b) > abs(a)
+    across, down = (c, b) if transposed else (a, d)
+    return transposed, {(True, True): -1, (True, False): 1, (False, True): 0}.get((across < 0, down < 0))
+
+
+def fit(picture: Frame, size: tuple[int, int]) -> Frame:
+    """Scale a picture into (width, height), with black bars if its shape differs."""
+    (height, width), (outer_width, outer_height) = picture.shape[:2], size
+    if (width, height) == size:
+        return picture
+    scale = min(outer_width / width, outer_height / height)
+    width, height = max(round(width * scale), 1), max(round(height * scale), 1)
+    x, y, boxed = (outer_width - width) // 2, (outer_height - height) // 2, np.zeros((*size[::-1], 3), np.uint8)
+    smoothing = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    boxed[y : y + height, x : x + width] = cv2.resize(picture, (width, height), None, 0, 0, smoothing)
+    return boxed

@@ -1,0 +1,25 @@
+"""Detection over PyAV's frames."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import av
+
+import livedet
+from livedet.plugins.opencv import Stage
+
+
+def annotate(
+    frames: Iterable[av.VideoFrame], stage: Stage | None = None, stream: Any = None
+) -> Iterator[tuple[av.VideoFrame, livedet.Detections]]:
+    """For each frame, an upright annotated one with the same timestamp, and its detections.
+
+    Give the frames' `stream` if its pixels may not be square.
+    """
+    stage, convert = stage or Stage(), livedet.FrameConverter(stream)
+    for frame in frames:
+        annotated = av.VideoFrame.from_ndarray(stage(convert(frame), frame.time), "bgr24")
+        annotated.pts, annotated.duration = frame.pts, frame.duration
+        if frame.time_base:
+            annotated.time_base = frame.time_base
+        yield annotated, stage.detections

@@ -1,0 +1,31 @@
+"""The annotated picture as a virtual camera, for OBS and video calls."""
+
+import contextlib
+from typing import Any
+
+import livedet
+from livedet.plugins.opencv import Stage
+
+
+def broadcast(source: str = "0", stage: Stage | None = None, **camera: Any) -> int:
+    """Send a source until it ends, and return the number of frames.
+
+    `source` is what `livedet run` takes. Other keywords go to `pyvirtualcam.Camera`.
+    """
+    pyvirtualcam, stage = livedet.import_extra("pyvirtualcam", "virtualcam"), stage or Stage()
+    with contextlib.ExitStack() as stack:
+        frames, output, sent = stack.enter_context(livedet.open_source(source)), None, 0
+        for shot in frames:
+            if output is None:
+                height, width = shot.picture.shape[:2]
+                try:
+                    opened = pyvirtualcam.Camera(width, height, float(frames.rate), fmt=pyvirtualcam.PixelFormat.BGR, **camera)
+                except RuntimeError as error:
+                    cause = " ".join(str(error).split())
+                    raise livedet.LivedetError(f"no virtual camera; install OBS, or v4l2loopback on Linux ({cause})") from error
+                output = stack.enter_context(opened)
+            output.send(stage(shot.picture, shot.time))
+            sent += 1
+            if not frames.live:
+                output.sleep_until_next_frame()
+    return sent

@@ -1,0 +1,66 @@
+"""Plain NumPy twins of the fast paths."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import map_coordinates
+
+from livedet.features import colour, hog
+
+
+def octaves(frame, shrink, count):
+    frame = np.broadcast_to(frame[..., :3], (*frame.shape[:2], 3)).astype(float)
+    rows, columns = frame.shape[0] // shrink, frame.shape[1] // shrink
+    blocks = frame[: rows * shrink, : columns * shrink].reshape(rows, shrink, columns, shrink, 3)
+    found = [np.floor(blocks.mean((1, 3)) + 0.5)]
+    while len(found) < count:
+        last = found[-1]
+        last = np.pad(last, ((0, len(last) % 2), (0, last.shape[1] % 2), (0, 0)), "edge")
+        found.append(np.floor(last.reshape(len(last) // 2, 2, -1, 2, 3).mean((1, 3)) + 0.5))
+    return found
+
+
+def resample(picture, box, rows, columns):
+    y = box[1] + (np.arange(rows) + 0.5) * (box[3] - box[1]) / rows - 0.5
+    x = box[0] + (np.arange(columns) + 0.5) * (box[2] - box[0]) / columns - 0.5
+    grid = np.meshgrid(y, x, indexing="ij")
+    planes = picture.astype(float).transpose(2, 0, 1)
+    return np.dstack([map_coordinates(plane, grid, order=1, mode="nearest") for plane in planes])
+
+
+def cells(pixels, means, palette):
+    """`pixels` reach 1.5 cells and a pixel past the grid; `means` are the cells' colours."""
+    pixels = pixels.astype(float)
+    dx, dy = pixels[1:-1, 2:] - pixels[1:-1, :-2], pixels[2:, 1:-1] - pixels[:-2, 1:-1]
+    strongest = np.argmax(dx**2 + dy**2, 2)[..., None]
+    dx, dy = (np.take_along_axis(slope, strongest, 2) for slope in (dx, dy))
+    place = np.arctan2(dy, dx) / (2 * np.pi) * hog.ORIENTATIONS - np.arange(hog.ORIENTATIONS)
+    apart = np.abs((place + hog.ORIENTATIONS / 2) % hog.ORIENTATIONS - hog.ORIENTATIONS / 2)
+    votes = np.maximum(1 - apart, 0) * np.hypot(dx, dy)
+    tent = 1 - np.abs(np.arange(2 * hog.CELL) + 0.5 - hog.CELL) / hog.CELL
+    spans = sliding_window_view(votes, (2 * hog.CELL,) * 2, (0, 1))[:: hog.CELL, :: hog.CELL]
+    histograms = spans @ tent @ tent / hog.CELL**2
+    strength = histograms.sum(2)
+    blocks = np.sqrt(sliding_window_view(strength**2, (2, 2)).mean((2, 3)) + hog.NOISE**2)
+    around = sliding_window_view(blocks, (2, 2))[:, :, None]
+    shares = np.minimum(histograms[1:-1, 1:-1, :, None, None] / around / hog.CLIP, 1)
+    contrast = np.minimum(np.sqrt(strength[1:-1, 1:-1]) * hog.CONTRAST_GAIN, 127)
+    blue, green, red = means.astype(float).transpose(2, 0, 1)
+    gain = colour.BINS / 2 / colour.REACH / (blue + green + red + colour.DARK)
+    u, v = (
+        np.clip(difference * gain + colour.BINS / 2, 0, colour.BINS - 1).astype(int)
+        for difference in (red - green, green - blue)
+    )
+    return np.dstack([127 * shares.mean((3, 4)), contrast, palette[u, v, :3]])
+
+
+def apply_layer(layer, inputs, stride=1):
+    """Float answers at every place of a (rows, columns, channels) array of bytes."""
+    sites = sliding_window_view(inputs, layer.weights.shape[1:])[::stride, ::stride, 0]
+    weights = layer.weights.reshape(len(layer.weights), -1).astype(float)
+    sums = sites.reshape(*sites.shape[:2], -1) @ weights.T
+    return sums.astype(np.float32) * layer.scale + layer.bias
+
+
+def to_bytes(values, width=None):
+    values = np.clip(values + np.float32(0.5), 0, 127).astype(np.uint8)
+    return np.pad(values, ((0, 0), (0, 0), (0, (width or values.shape[2]) - values.shape[2])))

@@ -1,0 +1,1 @@
+"""How `hands.npz` is made: `python -m weights.recipe DATA`."""
