@@ -108,6 +108,7 @@ class Elan(Paths):
             document.add_tier(name, TYPE, ann="livedet (model-labelled)")
             for span in sorted(spans):
                 document.add_annotation(name, *span)
+        self._path.unlink(missing_ok=True)  # or pympi keeps it as a backup
         self._pympi.Elan.to_eaf(str(self._path), document)
         if self._existing:
             self._existing.absorb(self._path)

@@ -4,7 +4,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import map_coordinates
 
+from livedet.boxes import inside, iou
 from livedet.features import colour, hog
+from livedet.scanning.bank import BLOCK
+from livedet.scanning.candidates import Candidates
 
 
 def octaves(frame, shrink, count):
@@ -50,7 +53,7 @@ def cells(pixels, means, palette):
         np.clip(difference * gain + colour.BINS / 2, 0, colour.BINS - 1).astype(int)
         for difference in (red - green, green - blue)
     )
-    return np.dstack([127 * shares.mean((3, 4)), contrast, palette[u, v, :3]])
+    return np.dstack([127 * shares.mean((3, 4)), contrast, np.sqrt(blue + green + red) * colour.BRIGHTNESS_GAIN, palette[u, v]])
 
 
 def apply_layer(layer, inputs, stride=1):
@@ -64,3 +67,41 @@ def apply_layer(layer, inputs, stride=1):
 def to_bytes(values, width=None):
     values = np.clip(values + np.float32(0.5), 0, 127).astype(np.uint8)
     return np.pad(values, ((0, 0), (0, 0), (0, (width or values.shape[2]) - values.shape[2])))
+
+
+def exhaustive_scan(bank, pyramid, patches):
+    """Every mode at every window of every patch, with no gate."""
+    boxes, margins, modes = [], [], []
+    for left, top, cell, down, across in patches:
+        rows, columns = (int(blocks) * BLOCK - 1 + cells for blocks, cells in zip((down, across), bank.window.shape, strict=True))
+        area = np.array([[left, top, left + columns * cell, top + rows * cell]])
+        cells = hog.describe(pyramid, area, (rows, columns), bank.palette)[0]
+        middle = to_bytes(apply_layer(bank.components, cells), bank.components.width)
+        scores = apply_layer(bank.mixing, middle)
+        y, x = np.indices(scores.shape[:2]).reshape(2, -1)
+        modes.append(scores.argmax(2).ravel())
+        margins.append(scores.max(2).ravel())
+        placed = bank.boxes[modes[-1]] * np.tile(bank.window.shape[::-1], 2) + np.column_stack([x, y, x, y])
+        boxes.append(placed * cell + (left, top, left, top))
+    return Candidates(np.concatenate(boxes, dtype=np.float32), np.concatenate(margins), np.concatenate(modes))
+
+
+def suppress(boxes, scores, limit, overlap, nested):
+    kept = []
+    for i in np.argsort(-scores, kind="stable"):
+        within = np.maximum(inside(boxes[i], boxes[kept]), inside(boxes[kept], boxes[i]))
+        if len(kept) < limit and not ((iou(boxes[i], boxes[kept]) > overlap) | (within > nested)).any():
+            kept.append(i)
+    return kept
+
+
+def run_net(net, inputs):
+    """Each head's outputs for one crop."""
+    maps, heads = {-1: inputs}, []
+    for i, layer in enumerate(net.layers):
+        source, pad = maps[net.sources[i]], int(layer.weights.shape[1] == 3)
+        source = np.pad(source, ((pad, pad), (pad, pad), (0, 0)), constant_values=64 * (net.sources[i] < 0))
+        values = apply_layer(layer, source, net.strides[i])
+        maps[i] = to_bytes(values, layer.width)
+        heads += [values] * (i not in net.sources)
+    return heads

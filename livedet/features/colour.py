@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from livedet.machine.jit import inner
-from livedet.machine.vectors import convert, maximum, minimum, view
+from livedet.machine.vectors import convert, maximum, minimum, root, view
 
-Palette = NDArray[np.uint8]  # (BINS, BINS, 4): by red-green and green-blue; 3 channels and a zero
+Palette = NDArray[np.uint8]  # (BINS, BINS, 2): two channels, by red-green and green-blue
 BINS = 33  # odd, so that grey has a bin's centre
 REACH = 0.33  # the chromaticity at the palette's edge
 DARK = 30.0  # added to the sum of the channels, so that noise near black is not colour
-NO_COLOUR: Palette = np.zeros((BINS, BINS, 4), np.uint8)
+BRIGHTNESS_GAIN = 4.59  # white is 127
+NO_COLOUR: Palette = np.zeros((BINS, BINS, 2), np.uint8)
 
 
 @inner
@@ -21,17 +22,16 @@ def _bin(difference: Any, gain: Any) -> Any:
 
 
 @inner
-def palette_entries(pixels: Any) -> Any:
-    """Where a vector of pixels falls in a flattened palette."""
+def colour_of(pixels: Any) -> Any:
+    """Where a vector of pixels falls in a flattened palette, and the root of their brightness."""
     words = view(pixels, np.int32)
     blue, green = convert(words & 255, np.float32), convert((words >> 8) & 255, np.float32)
     red = convert((words >> 16) & 255, np.float32)
     gain = (BINS / 2 / REACH) / (blue + green + red + DARK)
-    return _bin(red - green, gain) * BINS + _bin(green - blue, gain)
+    brightness = convert(root(blue + green + red) * BRIGHTNESS_GAIN + 0.5, np.int32)
+    return _bin(red - green, gain) * BINS + _bin(green - blue, gain), brightness
 
 
 def opponent_palette() -> Palette:
-    """Red against green, green against blue, and saturation, each levelling off."""
-    red, green = np.indices((BINS, BINS)) - BINS // 2
-    channels = 64 + 63 * np.tanh(red / 7), 64 + 63 * np.tanh(green / 7), 127 * np.tanh(np.hypot(red, green) / 10)
-    return np.dstack([*channels, 0 * red]).astype(np.uint8)
+    """Red against green, and green against blue, each levelling off."""
+    return (64 + 63 * np.tanh((np.indices((BINS, BINS)) - BINS // 2) / 7)).astype(np.uint8).transpose(1, 2, 0).copy()

@@ -1,4 +1,4 @@
-"""HOG cells of 16 bytes, each from 0 to 127: 12 signed orientations, contrast and 3 of colour.
+"""HOG cells of 16 bytes, each from 0 to 127: 12 signed orientations, contrast, brightness and 2 of colour.
 
 A cell's histogram is one vector. Each pixel adds a row of a table, scaled by its gradient, so no
 lane is ever addressed alone.
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from livedet.features.colour import Palette, palette_entries
+from livedet.features.colour import Palette, colour_of
 from livedet.features.pyramid import Pyramid, grid_of, resample
 from livedet.machine.jit import inner, kernel
 from livedet.machine.layers import TOP
@@ -170,12 +170,13 @@ def _add_colour(
         at = np.uint64(histograms + (x + 2) * CHANNELS + CONTRAST)
         work.strengths[np.uint64(x)] = work.histograms[at]
     for x in range(0, columns, LANES):
-        store(work.directions, x, palette_entries(load(work.pixels, x, LANES)))
+        entries, brightness = colour_of(load(work.pixels, x, LANES))
+        store(work.directions, x, entries)
         contrast = minimum(root(magnitude(load(work.strengths, x, LANES))) * CONTRAST_GAIN, TOP)
-        store(work.pixels, x, convert(contrast + 0.5, np.int32))
+        store(work.pixels, x, convert(contrast + 0.5, np.int32) | brightness << 8)
     for x in range(columns):
-        colour = load(palette, 4 * np.int64(work.directions[np.uint64(x)]), 4)
-        word = view(colour, np.uint32) << 8 | work.pixels[np.uint64(x)]
+        colour = load(palette, 2 * np.int64(work.directions[np.uint64(x)]), 2)
+        word = convert(view(colour, np.uint16), np.uint32) << 16 | work.pixels[np.uint64(x)]
         store(cells, start + x * CHANNELS + CONTRAST, word)
 
 

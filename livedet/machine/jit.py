@@ -10,13 +10,15 @@ from typing import Any
 import numba
 from numba.core import event
 
+from livedet import __version__
+
 Compiled = Callable[..., Any]
 
 
 def _source_stamp() -> str:
     """A checksum of every file that holds compiled code."""
     sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return f"{zlib.crc32(b''.join(text for text in sources if b'livedet.machine' in text)):08x}"
+    return f"{zlib.crc32(b''.join(text for text in sources if b'livedet.machine' in text), zlib.crc32(__version__.encode())):08x}"
 
 
 _STAMP = _source_stamp()

@@ -16,6 +16,8 @@ from livedet.modes import MODE_MASK
 from livedet.scanning.bank import Window
 from livedet.scanning.patches import LEVELS_PER_OCTAVE
 
+CONTEXT = 2  # margins by which a mask grows; at less, any patch of the right texture passes
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -59,10 +61,10 @@ def _small_mask(instance: Instance) -> NDArray[Any]:
 
 
 def _cell_mask(mask: NDArray[Any], box: Any, window: Window) -> NDArray[np.bool_]:
-    """The cells that the object touches, and its margin, where its outline's gradients fall."""
+    """The cells that the object touches, and those round it, which show where it ends."""
     shape = (window.rows * CELL, window.columns * CELL)
     fine = stretch(mask, box * np.tile(shape[::-1], 2), shape)
-    fine = cv2.dilate(fine, np.ones((1 + CELL * window.margin,) * 2, np.uint8))
+    fine = cv2.dilate(fine, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (1 + 2 * CONTEXT * CELL * window.margin,) * 2))
     return cv2.resize(fine, window.shape[::-1], interpolation=cv2.INTER_AREA) > 25
 
 

@@ -44,6 +44,8 @@ def _any_shape(rng: np.random.Generator) -> Pose:
     )
     if rng.random() < 0.13:  # pointing or punching at the camera
         view = (rng.normal(0, 50) + 180 * (rng.random() < 0.2), rng.normal(0, 25), rng.normal(80, 18))
+    elif rng.random() < 0.16:  # edge on, upright or level
+        view = (rng.normal(90 * rng.integers(-1, 2), 18), rng.normal(rng.choice((-90, 90)), 14), rng.normal(0, 20))
     wrist = (rng.normal(0, 26), rng.normal(0, 14))
     return Pose(THUMBS[rng.integers(len(THUMBS))], *fingers, wrist=wrist, view=view)
 

@@ -81,6 +81,22 @@ FADING_LIMBS = [_solid(_TAPER, light, True) for light in _LIGHTS]
 TORSOS = [_solid(np.clip(_DOWN / 0.17, 0, 1) ** 0.4 * (1 - 0.1 * _DOWN), way, False) for way in _LIGHTS]
 
 
+def neckline(skin: Floats, rng: np.random.Generator) -> Frame:
+    """A BGRA throat and the bare V or scoop under it, with hollows, tendons and collarbones."""
+    shade = np.full((TILE, TILE), 200, np.uint8)
+    notch, reach = rng.uniform(0.45, 0.65) * TILE, rng.uniform(0.12, 0.25) * TILE
+    for side in (-1, 1):
+        for x, y in ((reach, 0.15 * TILE), (0.5 * TILE, notch - rng.uniform(0, 14))):
+            ends = np.array([[TILE / 2 + 4 * side, notch], [TILE / 2 + side * x, y]], np.int32)
+            cv2.polylines(shade, [ends], False, rng.uniform(110, 200), int(rng.integers(3, 9)))
+            cv2.polylines(shade, [ends + (0, 8)], False, rng.uniform(200, 240), 5)
+    lit = cv2.GaussianBlur(shade, (0, 0), rng.uniform(2, 5)) / 200 * np.interp(_DOWN, (0.15, 0.45), (rng.uniform(0.5, 0.9), 1))[:, None]
+    lit *= 1 + 0.08 * _smooth_noise(rng, (4, 4), (TILE, TILE))
+    width = np.interp(_DOWN, (0.25, 0.45), (0.6, 1)) * (1 - np.clip(2 * _DOWN - 1, 0, 1) ** rng.uniform(1, 3))
+    alpha = (width[:, None] - np.abs(np.linspace(-1, 1, TILE))) * 20
+    return np.dstack([lit[..., None] * skin, 255 * alpha]).clip(0, 255).astype(np.uint8)
+
+
 def dress(solids: list[Frame], cover: Frame | Floats, rng: np.random.Generator) -> Frame:
     """One of the solids, wearing a tile of cloth or a BGR colour."""
     solid = solids[rng.integers(len(solids))]

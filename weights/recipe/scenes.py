@@ -21,8 +21,9 @@ from .photos import BUSTS, PLACES, Hand, Photo
 Rng = np.random.Generator
 SIZES = ((384, 288), (336, 336), (432, 256))
 HAND_LENGTHS = (44, 150)  # pixels
-RENDERED = 0.5  # of pasted hands
-GREY = 0.16
+RENDERED = 0.4  # of pasted hands
+GREY = 0.36
+BUSTS_GENTLE, PASTED, GREY_GENTLE = 0.35, 0, 0
 
 
 def _odds(photos: list[Photo]) -> Floats:
@@ -76,7 +77,7 @@ class Composer:
             bust = kind < 0.36
             photo = _choose(self.busts, rng) if bust else _choose(self.people, rng, self.people_odds)
             skin = skin if rng.random() < 0.3 else photo.skin
-            zoom = rng.choice([1, rng.uniform(1.3, 2.6), rng.uniform(0.55, 0.8)], p=[0.7, 0.18, 0.12])
+            zoom = rng.choice([1, rng.uniform(1.3, 2.6), rng.uniform(0.5, 0.8)], p=[0.68, 0.17, 0.15])
             spots = self._add_person(canvas, photo, zoom * length, skin, cloth, rng)
         for _ in range(rng.poisson(0.5)):
             self._add_elbow(canvas, length, skin, rng)
@@ -89,6 +90,19 @@ class Composer:
         if rng.random() < 0.12:
             picture = streak(picture, rng.uniform(0.04, 0.16) * length, rng.uniform(0, np.pi))
         return Scene(degrade(recolour(picture, rng, 1, GREY), rng, 1), canvas.instances())
+
+    def gentle(self, number: int, rng: Rng) -> Scene:
+        """One person with their own hands, in ordinary light: what a linear detector can learn."""
+        size, bust = _choose(list(SIZES), rng), rng.random() < BUSTS_GENTLE
+        canvas = Canvas(props.wall(rng, size) if rng.random() < 0.6 else self._backdrop(size, rng))
+        photo = _choose(self.busts, rng) if bust else _choose(self.people, rng, self.people_odds)
+        length, cloth = rng.uniform(45, 100), _choose(self.cloths, rng)
+        spots = self._add_person(canvas, photo, length, photo.skin, cloth, rng)
+        for _ in range(PASTED * bust):
+            self._add_hand(canvas, length, photo.skin, cloth, spots + (0, 2 * length), rng, calm=True)
+        for _ in range(rng.poisson(0.3)):
+            props.write(canvas.picture, rng, rng.uniform(8, 36))
+        return Scene(recolour(canvas.picture, rng, 0.4, GREY_GENTLE), canvas.instances())
 
     def _backdrop(self, size: tuple[int, int], rng: Rng) -> Frame:
         if rng.random() < 0.45:
@@ -122,7 +136,13 @@ class Composer:
             top, bottom = move(np.array([[width / 2, 0.72 * height], [width / 2, 2.6 * height]]), matrix)
             torso = _stretched(top, bottom, 1.1 * height * scale)
             canvas.paste(props.dress(props.TORSOS, cloth, rng), torso)
-            layer[..., 3] = layer[..., 3] * np.linspace(10, 0, height).clip(0, 1)[:, None]
+            cut = rng.choice((1, 0.82))  # at the chin, a neckline takes the collar's place
+            if cut < 1:
+                depth = top + (bottom - top) * rng.uniform(0.16, 0.32)
+                neck = _stretched(top - 0.04 * (bottom - top), depth, rng.uniform(0.35, 0.6) * height * scale)
+                canvas.paste(props.neckline(skin, rng), neck)
+            fade = np.clip(10 * (cut - np.linspace(0, 1, height)), 0, 1)
+            layer[..., 3] = layer[..., 3] * fade[:, None]
         canvas.paste(layer, matrix)
         for hand in photo.hands:
             canvas.note(hand, np.column_stack([matrix[:, :2], move(hand.origin, matrix)]))
@@ -137,7 +157,8 @@ class Composer:
             canvas.paste(props.dress(props.FADING_LIMBS, skin * rng.uniform(0.85, 1.05), rng), limb)
 
     def _add_hand(
-        self, canvas: Canvas, length: float, skin: Floats, cloth: Frame, spots: Floats, rng: Rng
+        self, canvas: Canvas, length: float, skin: Floats, cloth: Frame, spots: Floats, rng: Rng,
+        calm: bool = False,
     ) -> None:
         if rng.random() < RENDERED:
             hand, turn = _choose(self.rendered, rng), rng.normal(0, 10)
@@ -145,7 +166,7 @@ class Composer:
             hand = _choose(self.cutouts, rng, self.cutout_odds)
             turn = rng.normal(0, 15 if rng.random() < 0.4 else 85)
         kind, place = rng.random(), rng.uniform(0.05, 0.95, 2) * canvas.size
-        if kind < 0.3 and canvas.hands:
+        if kind < 0.3 and canvas.hands and not calm:
             beside = _heading(rng.uniform(0, 2 * np.pi)) * rng.uniform(0.3, 0.9) * length
             place = centres(joint_box(canvas.hands[-1].joints)) + beside
         elif kind < 0.58:

@@ -17,7 +17,7 @@ from livedet.verifiers.network import Cascade, Networks
 
 SIFTER = Design(32, 1.8, ((16, 2), (32, 2), (32, 1), (64, 2), (64, 1)), 64)
 JUDGE = Design(
-    64, 1.7, ((16, 2), (32, 2), (32, 1), (64, 2), (64, 1), (64, 1), (128, 2), (128, 1)), 128,
+    64, 1.55, ((16, 2), (32, 2), (32, 1), (64, 2), (64, 1), (64, 1), (128, 2), (128, 1)), 128,
     taps=(5, 7), mask_side=32,
 )  # fmt: skip
 ROUND = 1500  # scenes, whose lessons are held in memory at once

@@ -15,7 +15,8 @@ from livedet.verifiers.network import unfold
 
 BATCH = 256
 RATE, HEAD_RATE, DECAY = 0.008, 0.005, 0.02
-BOX_WEIGHT, MASK_WEIGHT, LABEL_WEIGHT, POSE_WEIGHT, TRAIT_WEIGHT = 3.0, 6.0, 0.5, 0.2, 5.0
+MARGIN_WEIGHT = 2.5
+BOX_WEIGHT, MASK_WEIGHT, LABEL_WEIGHT, POSE_WEIGHT, TRAIT_WEIGHT = 5.0, 6.0, 0.5, 0.15, 4.0
 
 
 class _Convolution(nn.Module):
@@ -105,7 +106,7 @@ class Student(nn.Module):
         half = stretch.clamp(-2, 1).exp() / 2
         box = torch.cat([shift - half, shift + half], 1)
         right = ((_overlap(box.detach(), batch.truth) - 0.3) / 0.35).clamp(0, 1)
-        loss = functional.binary_cross_entropy_with_logits(margin[:, 0], right)
+        loss = MARGIN_WEIGHT * functional.binary_cross_entropy_with_logits(margin[:, 0], right)
         size = (batch.truth[:, 2:] - batch.truth[:, :2]).amax(1)
         error = (box - batch.truth).abs().mean(1) / size
         loss += BOX_WEIGHT * _mean(error, batch.overlap * (batch.overlap > REACH))

@@ -1,0 +1,1 @@
+"""Timings and experiments. Run one from `tests` with `python -m benchmarks.NAME`."""

@@ -1,0 +1,110 @@
+"""Training on users' own objects, through the commands, at default settings."""
+
+import json
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from samples import DATA, compose, room, run, write_signs, write_video
+
+import livedet
+from benchmarks.common import choose, heading, packed, peer, row
+from livedet.boxes import iou
+from livedet.datasets.reading import read_dataset
+from livedet.evaluation.metrics import Evaluation, mark
+from livedet.pictures import read_picture
+from livedet.rendering.hand import Look, render_hand
+from livedet.rendering.skeleton import SHAPES
+
+WORK = tempfile.TemporaryDirectory()
+MODEL = Path(WORK.name, "model.npz")
+
+
+def timed(*arguments):
+    began = time.perf_counter()
+    done = run(*arguments, "-o", MODEL, "--overwrite", timeout=3600)
+    return time.perf_counter() - began, done.stderr.strip().splitlines()
+
+
+def figures(data):
+    return {name: float(value) for name, value in map(str.split, run("evaluate", MODEL, data).stdout.splitlines())}
+
+
+def evaluation_of(scenes, results):
+    """Mark a peer's rows of box and score."""
+    marks = []
+    for scene, rows in zip(scenes, results, strict=True):
+        rows = np.array(sorted(rows, key=lambda one: -one[4])).reshape(-1, 5)
+        found = replace(livedet.Detections.empty(), xyxy=rows[:, :4], score=rows[:, 4], label=np.full(len(rows), ""), pose=rows[:, :0])
+        marks.append(mark(replace(scene, instances=[replace(one, mask=None) for one in scene.instances]), found))
+    return Evaluation(marks)
+
+
+def objects():
+    heading("set", "verifier", "seconds", "ap50", "precision", "recall", "last word")
+    sets = {
+        "raccoons": ("objects/raccoons/train", "objects/raccoons/test"),
+        "UIUC cars": ("objects/uiuc-cars/train", "objects/uiuc-cars/test"),
+        "faces": ("formats/imglab-faces/training.xml", "formats/imglab-faces/testing.xml"),
+    }
+    for name, (taught, tested) in sets.items():
+        for verifier in ("auto", "none", "kernel-boost"):
+            took, said = timed("train", DATA / taught, "--verifier", verifier)
+            result = figures(DATA / tested)
+            row(name, verifier, took, result["ap50"], result["precision"], result["recall"], said[-1].split(": ")[-1])
+    dataset = read_dataset([DATA / "objects/raccoons"])
+    taught, tested = ([record.load() for record in dataset.split(split)] for split in ("train", "test"))
+    pictures = [[packed(scene.picture) for scene in scenes] for scenes in (taught, tested)]
+    took, results = peer("dlib_train", pictures[0], [scene.boxes().tolist() for scene in taught], pictures[1])
+    row("raccoons", "dlib, C=5", took, evaluation_of(tested, results).average_precision(), "", "", "")
+
+
+def formats():
+    heading("folder", "seconds", "said")
+    for folder in sorted((DATA / "formats").iterdir()):
+        took, said = timed("train", folder)
+        row(folder.name, took, "; ".join(line.removeprefix("livedet: ") for line in said[:-1]))
+
+
+def scaling():
+    heading("pictures", "seconds")
+    for count in (100, 1000, 10000):
+        row(count, timed("train", write_signs(Path(WORK.name, str(count)), count))[0])
+
+
+def _taught(name, source, box, tested, truths):
+    """`truths` gives a box that each frame's detection must overlap."""
+    took, _ = timed("teach", source, "--box", ",".join(map(str, np.append(box[:2], box[2:] - box[:2]))))
+    found = [np.array([one["box"] for one in json.loads(line)["detections"]]).reshape(-1, 4) for line in run("run", tested, "-m", MODEL).stdout.splitlines()]
+    with livedet.open_source(tested) as shots:
+        detector = livedet.Detector(MODEL)
+        single = [detector(shot.picture).xyxy for shot in shots]
+    for way, results in (("tracked", found), ("single frames", single)):
+        hits = np.array([iou(boxes, truth).max(initial=0) > 0.4 for boxes, truth in zip(results, truths, strict=False)])
+        row(name, way, took, float(hits.mean()), float(np.mean([len(boxes) for boxes in results]) - hits.mean()))
+
+
+def teaching():
+    heading("lesson", "detection", "seconds", "found", "false a frame")
+    clips = DATA / "clips/dev"
+    # Model-labelled: the head stays within these boxes throughout both clips.
+    _taught("head", clips / "aslearn-ieatapple.mp4", HEAD, clips / "aslearn-mymomdrivecar.mp4", [OTHER_HEAD] * 999)
+
+    def wave(name, background, phase):
+        turns = np.linspace(phase, phase + 9, 120)
+        poses = (replace(SHAPES["victory"], view=(12 * np.sin(1.3 * t), 15 * np.sin(0.7 * t), 0)) for t in turns)
+        hands = [render_hand(pose, Look(), (640, 480), (320 + 170 * np.sin(t), 260 + 50 * np.cos(2 * t)), 190 + 40 * np.sin(t / 2)) for pose, t in zip(poses, turns, strict=True)]
+        return write_video(Path(WORK.name, name), [compose(background, hand) for hand in hands]), [hand.box for hand in hands]
+
+    kitchen = cv2.resize(read_picture(sorted((DATA / "hands/no-hands/rooms").iterdir())[0]), (640, 480))
+    lesson, boxes = wave("lesson.mp4", room((640, 480)), 0)
+    _taught("rendered hand", lesson, boxes[0], *wave("elsewhere.mp4", kitchen, 20))
+
+
+HEAD, OTHER_HEAD = np.array([270, 90, 440, 320]), np.array([270, 90, 440, 320])
+
+if __name__ == "__main__":
+    choose(objects, formats, scaling, teaching)

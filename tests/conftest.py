@@ -1,0 +1,61 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+from hypothesis import HealthCheck, settings
+from samples import write_signs, write_video
+
+import livedet
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=40, database=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)  # fmt: skip
+settings.register_profile("fuzz", settings.get_profile("quick"), derandomize=False, max_examples=5000)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def detector():
+    return livedet.Detector()
+
+
+@pytest.fixture(scope="session")
+def clip(tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("clip") / "clip.mp4", audio="aac")
+
+
+@pytest.fixture(scope="session")
+def signs(tmp_path_factory):
+    return write_signs(tmp_path_factory.mktemp("signs") / "signs")
+
+
+@pytest.fixture(scope="session")
+def sign_model(signs):
+    path = signs.parent / "signs.npz"
+    livedet.train(signs, progress=False).save(path)
+    return path
+
+
+@pytest.fixture
+def display(monkeypatch):
+    """A virtual screen, which this process's children use."""
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("Xvfb and xdotool are not installed")
+    read, write = os.pipe()
+    arguments = ["Xvfb", "-displayfd", str(write), "-screen", "0", "1280x800x24"]
+    with subprocess.Popen(arguments, pass_fds=[write], stderr=subprocess.DEVNULL) as server:
+        os.close(write)
+        with open(read) as number:
+            monkeypatch.setenv("DISPLAY", f":{number.readline().strip()}")
+        yield
+        server.terminate()
+
+
+@pytest.fixture
+def no_display(monkeypatch):
+    if not os.path.exists("/proc/self"):
+        pytest.skip("only on Linux can a test take the display away")
+    for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
+        monkeypatch.delenv(name, raising=False)

@@ -1,0 +1,62 @@
+import cv2
+import numpy as np
+import pytest
+import references
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import hand_frame
+
+from livedet.features.colour import NO_COLOUR, opponent_palette
+from livedet.features.hog import CELL, CONTRAST, describe
+from livedet.features.pyramid import build_pyramid, crop
+
+sides = st.integers(16, 150)
+
+
+@given(sides, sides, st.sampled_from([1, 3, 4]), st.sampled_from([1, 2.5, 4, 9]), st.integers(1, 2))
+def test_octaves_are_box_means(height, width, channels, finest, threads):
+    frame = np.random.default_rng(height).integers(0, 256, (height, width, channels), np.uint8)
+    pyramid = build_pyramid(frame, finest, threads)
+    expected = references.octaves(frame, pyramid.shrink, len(pyramid.octaves))
+    for (first, columns, rows, pitch), wanted in zip(pyramid.octaves, expected, strict=True):
+        pixels = pyramid.pixels[first : first + rows * pitch].view(np.uint8).reshape(rows, pitch, 4)
+        np.testing.assert_array_equal(pixels[:, :columns, :3], wanted)
+
+
+@given(st.floats(-60, 150), st.floats(-60, 100), st.floats(0.2, 1.95), st.integers(1, 40), st.integers(1, 40))
+def test_crops_are_bilinear_and_repeat_the_border(x, y, step, rows, columns):
+    frame = np.random.default_rng(0).integers(0, 256, (70, 101, 3), np.uint8)
+    box = np.array([x, y, x + step * columns, y + step * rows], np.float32)
+    cut = crop(build_pyramid(frame), box[None], rows, columns)[0, ..., :3]
+    np.testing.assert_allclose(cut, references.resample(frame, box, rows, columns), atol=3)
+
+
+def test_a_coarse_crop_does_not_alias():
+    stripes = np.tile(np.array([0, 255], np.uint8), (256, 128))[..., None]
+    cut = crop(build_pyramid(stripes), np.array([[0, 0, 250, 250]]), 30, 30)[0, ..., :3]
+    assert np.abs(cut.astype(int) - 128).max() <= 1
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (10, 10), (7, 37)])
+def test_cells_agree_with_the_plain_form(shape):
+    frame, palette = hand_frame()[0], opponent_palette()
+    (rows, columns), pyramid, reach = shape, build_pyramid(frame), int(1.5 * CELL) + 1
+    box = np.array([[120, 80, 120 + CELL * columns, 80 + CELL * rows]])
+    pixels = frame[80 - reach : box[0, 3] + reach, 120 - reach : box[0, 2] + reach]
+    expected = references.cells(pixels, crop(pyramid, box, rows, columns)[0, ..., :3], palette)
+    error = np.abs(describe(pyramid, box, shape, palette)[0] - expected)
+    assert error.max() < 7  # directions are rounded to 96
+    assert error.mean() < 0.6
+
+
+def test_an_edge_fills_the_bin_of_its_direction():
+    frame = np.zeros((64, 64, 1), np.uint8)
+    frame[32:] = 200
+    cell = describe(build_pyramid(frame), np.array([[24, 30, 28, 34]]), (1, 1), NO_COLOUR)[0, 0, 0]
+    assert cell[:CONTRAST].tolist() == [0, 0, 0, 127, *[0] * 8]
+
+
+def test_a_grey_frame_is_its_own_three_channels():
+    grey, box = cv2.cvtColor(hand_frame()[0], cv2.COLOR_BGR2GRAY)[..., None], np.array([[90, 50, 230, 190]])
+    one, three = (describe(build_pyramid(f), box, (8, 8), opponent_palette()) for f in (grey, grey.repeat(3, 2)))
+    np.testing.assert_array_equal(one, three)

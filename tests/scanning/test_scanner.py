@@ -1,0 +1,63 @@
+import cv2
+import numpy as np
+import pytest
+import references
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import DATA, hand_frame, needs_data
+
+import livedet
+from livedet import boxes as geometry
+from livedet.scanning.bank import BLOCK, Window
+from livedet.scanning.patches import cover_frame, cover_objects
+from livedet.scanning.scanner import Scanner
+from livedet.scanning.suppression import suppress_overlaps
+
+
+def test_an_open_gate_gives_the_exhaustive_scan(detector):
+    pyramid, patches = detector.prepare(hand_frame()[0])
+    fast = Scanner(detector.model.bank, 2, passed=1).scan(pyramid, patches[3:])
+    slow = references.exhaustive_scan(detector.model.bank, pyramid, patches[3:])
+    assert len(fast.margin) == len(slow.margin)
+    for i in np.argsort(-slow.margin)[:200]:
+        twin = np.abs(fast.boxes - slow.boxes[i]).sum(1).argmin()
+        assert fast.margin[twin] == pytest.approx(slow.margin[i], abs=0.03)
+    np.testing.assert_allclose(np.sort(fast.margin), np.sort(slow.margin), atol=0.03)
+
+
+@needs_data
+@pytest.mark.parametrize("verifier", ["auto", "none"])
+def test_the_gate_keeps_the_exhaustive_scans_detections(verifier, monkeypatch):
+    fast, slow = (livedet.Detector(verifier=verifier) for _ in range(2))
+    monkeypatch.setattr(slow._scanner, "scan", lambda *seen: references.exhaustive_scan(slow.model.bank, *seen))
+    kept = []
+    for path in sorted((DATA / "hands/dev-signing").glob("*/*.jpg"))[::6]:
+        frame = cv2.imread(str(path))
+        kept += list(geometry.iou(slow(frame).xyxy[:, None], fast(frame).xyxy).max(1, initial=0) > 0.5)
+    assert len(kept) > 30
+    assert np.mean(kept) >= 0.98
+
+
+@given(st.integers(0, 999), st.integers(0, 60), st.integers(1, 30), st.floats(0.1, 0.9), st.floats(0.5, 1.01))
+def test_suppression_is_greedy(seed, count, limit, overlap, nested):
+    rng = np.random.default_rng(seed)
+    boxes, scores = geometry.centred(rng.uniform(0, 90, (count, 2)), rng.uniform(5, 60, (count, 2))), rng.random(count)
+    nested += 0.01 * (nested > 0.999)
+    kept = suppress_overlaps(boxes, scores, limit, overlap, nested)
+    assert kept.tolist() == references.suppress(boxes, scores, limit, overlap, nested)
+
+
+def windows_of(patches, window):
+    for left, top, cell, down, across in patches:
+        y, x = np.indices((int(down) * BLOCK, int(across) * BLOCK)).reshape(2, -1)
+        centres = (left, top) + cell * (np.column_stack([x, y]) + np.array(window.shape[::-1]) / 2)
+        yield geometry.centred(centres, np.full(centres.shape, cell * window.span))
+
+
+@given(st.integers(200, 2000), st.integers(200, 1200), st.floats(0, 1), st.floats(0, 1), st.floats(40, 200))
+def test_some_window_fits_any_object_in_the_frame(width, height, across, down, size):
+    window = Window(10, 10, 1)
+    box = geometry.centred(size / 2 + np.array([across * (width - size), down * (height - size)]), np.full(2, size))
+    everywhere = cover_frame(window, width, height, 40, 200)
+    for patches in (everywhere, cover_objects(window, everywhere, box[None])):
+        assert max(geometry.iou(box, windows).max() for windows in windows_of(patches, window)) > 0.68

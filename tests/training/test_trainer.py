@@ -1,0 +1,130 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from samples import DATA, ROOT, hand, needs_data, run, sign_scene, write_signs
+
+import livedet
+from livedet.boxes import iou
+from livedet.datasets.reading import read_dataset
+from livedet.datasets.scenes import Instance, Scene
+from livedet.features.colour import NO_COLOUR
+from livedet.scanning.bank import Window
+from livedet.teaching.lesson import clutter
+from livedet.training.examples import Examples, cut_examples
+from livedet.training.holdout import hold_out
+from livedet.training.kernels import chamfer_distance, squared_distances
+
+
+def success(model, labelled=True):
+    """The share of new scenes in which just the sign is found, and rightly named."""
+    detector, right = livedet.Detector(model), []
+    for picture, box, kind in map(sign_scene, range(500, 540)):
+        found = detector(picture)
+        right.append(len(found) == 1 and iou(found.xyxy[0], box) > 0.5 and (found.label[0] == kind or not labelled))
+    return np.mean(right)
+
+
+def test_the_defaults_find_name_and_outline_a_new_object(sign_model):
+    assert success(sign_model) >= 0.95
+    detector = livedet.Detector(sign_model)
+    shares = [detector(sign_scene(600, kind)[0]).soft_masks[0].mean() / 255 for kind in ("ring", "triangle")]
+    assert shares == pytest.approx([np.pi / 4, 0.5], abs=0.12)
+
+
+def test_training_repeats_exactly(signs, sign_model, tmp_path):
+    livedet.train(signs).save(tmp_path / "again.npz")
+    assert (tmp_path / "again.npz").read_bytes() == sign_model.read_bytes()
+
+
+def by_outline(first, second):
+    return squared_distances(*(some.masks.reshape(len(some), -1) / 255 for some in (first, second)))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"kernel": "chamfer"}, {"kernel": by_outline, "colour": False}, {"kernel": "chamfer", "prototypes": 12}, {"verifier": "kernel-boost"}],
+    ids=["chamfer", "own distance", "prototypes", "kernel-boost"],
+)
+def test_other_kernels_and_verifiers_work(signs, settings):
+    model = livedet.train(signs, modes=8, effort=0.5, **settings)
+    assert len(model.modes) == 8
+    assert success(model) >= 0.9
+    assert model.verifier or "verifier" not in settings
+
+
+def test_the_network_verifier_trains_for_any_object(signs):
+    pytest.importorskip("torch", reason="the network extra is not installed")
+    model = livedet.train(signs, verifier="network", effort=0.1)
+    assert model.verifier.name == "network"
+    assert success(model) >= 0.9
+
+
+def test_chamfer_distance_sees_shape_and_not_tone():
+    def example(shape, tone):
+        one = hand(shape, tone=tone)
+        picture = np.where(one.picture[..., 3:] > 127, one.picture[..., :3], 255).astype(np.uint8)
+        return cut_examples(Scene(picture, [Instance(one.box)]), Window(10, 10, 1), NO_COLOUR, np.random.default_rng(0), 0)
+
+    examples = Examples.joined([example("open", 0.3), example("open", 0.9), example("fist", 0.3)])
+    apart = chamfer_distance(examples, examples)
+    np.testing.assert_allclose(apart, apart.T, atol=1e-5)
+    assert apart[0, 0] == 0 < 2 * apart[0, 1] < apart[0, 2]
+
+
+def arrow(degrees, rng):
+    picture, way = clutter((64, 64), rng), 26 * np.array([np.sin(np.radians(degrees)), -np.cos(np.radians(degrees))])
+    cv2.circle(picture, (32, 32), 31, (240, 240, 240), -1)
+    return cv2.arrowedLine(picture, (32 - way).astype(int), (32 + way).astype(int), (20, 20, 20), 6, tipLength=0.4)
+
+
+def test_crops_with_an_angle_give_a_pose_that_wraps(tmp_path):
+    rng, angles = np.random.default_rng(0), np.arange(0, 360, 5)
+    (tmp_path / "set/background").mkdir(parents=True)
+    for angle in angles:
+        cv2.imwrite(str(tmp_path / f"set/{angle}.png"), arrow(angle, rng))
+        cv2.imwrite(str(tmp_path / f"set/background/{angle}.png"), clutter((128, 128), rng))
+    (tmp_path / "set/labels.csv").write_text("file,heading\n" + "".join(f"{a}.png,{a}\n" for a in rng.permutation(angles)))
+    run("train", "set", "-o", "arrows.npz", "--angle", "heading", cwd=tmp_path)
+    detector = livedet.Detector(tmp_path / "arrows.npz")
+    for angle in (358, 2, 93, 181, 267):
+        picture = clutter((200, 160), rng)
+        picture[50:114, 70:134] = arrow(angle, rng)
+        found = detector(picture)
+        assert found.pose_names == ("heading",)
+        assert abs((found.pose[0, 0] - angle + 180) % 360 - 180) < 20
+
+
+def test_sources_are_held_out_whole(tmp_path):
+    file = write_signs(tmp_path / "set") / "annotations.json"
+    document = json.loads(file.read_text())
+    for image in document["images"]:
+        image["source"] = f"camera {image['id'] % 5}"
+    file.write_text(json.dumps(document))
+    taught, held = ({record.source for record in part} for part in hold_out(read_dataset([file]).records))
+    assert (len(taught), len(held), taught & held) == (4, 1, set())
+
+
+def test_a_tiny_set_says_that_it_holds_nothing_out(tmp_path):
+    assert "too small" in run("train", write_signs(tmp_path / "set", 4), "-o", tmp_path / "tiny.npz").stderr
+
+
+def test_boxes_that_mark_nothing_get_a_warning(tmp_path, signs):
+    folder, rng = shutil.copytree(signs, tmp_path / "set"), np.random.default_rng(0)
+    for path in folder.glob("*.png"):
+        cv2.imwrite(str(path), clutter((200, 150), rng))
+    (folder / "3.png").write_bytes((folder / "3.png").read_bytes()[:900])
+    report = run("train", folder, "-o", tmp_path / "bad.npz", "--effort", 0.3).stderr
+    assert "useless" in report
+    assert "skipped cannot read" in report
+
+
+@needs_data
+def test_the_recipe_runs(tmp_path):
+    pytest.importorskip("torch", reason="the network extra is not installed")
+    subprocess.run([sys.executable, "-m", "weights.recipe", DATA, "-o", tmp_path / "h.npz", "--effort", "0.002"], cwd=ROOT, check=True)
+    assert livedet.Model.load(tmp_path / "h.npz").modes.parameters == livedet.Model.load("hands").modes.parameters

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+import references
+from samples import hand_frame
+
+from livedet.boxes import iou
+from livedet.features.pyramid import build_pyramid, crop
+from livedet.verifiers.convnet import FLAT, SPREAD, Runner, network_inputs
+from livedet.verifiers.network import squares
+
+BOXES = np.array([[100, 60, 230, 200], [-20, -10, 60, 50], [250, 200, 270, 260]], np.float32)
+
+
+@pytest.mark.parametrize("name", ["sifter", "judge"])
+def test_networks_agree_with_the_plain_form(detector, name):
+    net, pyramid = getattr(detector.model.verifier, name), build_pyramid(hand_frame()[0])
+    runner = Runner(net, 2)
+    heads = runner.heads(runner(pyramid, BOXES)[1])
+    for i, inputs in enumerate(network_inputs(pyramid, BOXES, net.side, net.context)):
+        for fast, plain in zip(heads, references.run_net(net, inputs), strict=True):
+            np.testing.assert_array_equal(fast[i], plain)
+
+
+def test_inputs_are_standardised_crops():
+    pyramid = build_pyramid(hand_frame()[0])
+    crops = crop(pyramid, squares(BOXES, 1.5), 32, 32)[..., :3].astype(float)
+    mean, deviation = crops.mean((1, 2, 3), keepdims=True), crops.std((1, 2, 3), keepdims=True)
+    expected = np.clip(64 + (crops - mean) * SPREAD / (deviation + FLAT), 0, 127)
+    np.testing.assert_allclose(network_inputs(pyramid, BOXES, 32, 1.5)[..., :3], expected, atol=1.5)
+
+
+def test_the_judge_tightens_a_loose_box(detector):
+    frame, hand = hand_frame()
+    loose = (hand.box + np.array([15, 10, 40, 30]))[None].astype(np.float32)
+    moved = Runner(detector.model.verifier.judge)(build_pyramid(frame), loose)[0]
+    assert iou(loose[0], hand.box) < 0.6 < 0.75 < iou(moved[0], hand.box)
