@@ -16,8 +16,6 @@ from livedet.modes import MODE_MASK
 from livedet.scanning.bank import Window
 from livedet.scanning.patches import LEVELS_PER_OCTAVE
 
-CONTEXT = 2  # margins by which a mask grows; at less, any patch of the right texture passes
-
 
 @dataclass(frozen=True)
 class Examples:
@@ -46,11 +44,11 @@ class Examples:
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
 
-def jitter(windows: Any, window: Window, rng: np.random.Generator, amount: float) -> Any:
+def jitter(windows: Any, window: Window, rng: np.random.Generator) -> Any:
     """Windows as the scanner would meet them: between its positions and its scales."""
     extent = geometry.extents(windows)
-    shift = rng.uniform(-0.5, 0.5, extent.shape) * amount * extent / (window.columns, window.rows)
-    zoom = 2 ** (rng.uniform(-0.5, 0.5, (len(extent), 1)) * amount / LEVELS_PER_OCTAVE)
+    shift = rng.uniform(-0.5, 0.5, extent.shape) * extent / (window.columns, window.rows)
+    zoom = 2 ** (rng.uniform(-0.5, 0.5, (len(extent), 1)) / LEVELS_PER_OCTAVE)
     return geometry.centred(geometry.centres(windows) + shift, extent * zoom)
 
 
@@ -60,27 +58,27 @@ def _small_mask(instance: Instance) -> NDArray[Any]:
     return cv2.resize(instance.mask, (MODE_MASK, MODE_MASK), interpolation=cv2.INTER_AREA)
 
 
-def _cell_mask(mask: NDArray[Any], box: Any, window: Window) -> NDArray[np.bool_]:
-    """The cells that the object touches, and those round it, which show where it ends."""
+def _cell_mask(mask: NDArray[Any], box: Any, window: Window, context: int) -> NDArray[np.bool_]:
+    """The cells that the object touches, and `context` cells round it, which show where it ends."""
     shape = (window.rows * CELL, window.columns * CELL)
     fine = stretch(mask, box * np.tile(shape[::-1], 2), shape)
-    fine = cv2.dilate(fine, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (1 + 2 * CONTEXT * CELL * window.margin,) * 2))
+    fine = cv2.dilate(fine, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (1 + 2 * context * CELL,) * 2))
     return cv2.resize(fine, window.shape[::-1], interpolation=cv2.INTER_AREA) > 25
 
 
 def cut_examples(
-    scene: Scene, window: Window, palette: Palette, rng: np.random.Generator, shake: float = 1
+    scene: Scene, window: Window, palette: Palette, rng: np.random.Generator, context: int
 ) -> Examples:
     """The examples in a scene that has at least one object."""
     objects, boxes, pyramid = scene.objects, scene.boxes(), build_pyramid(scene.picture)
-    windows = jitter(window.around(boxes), window, rng, shake)
+    windows = jitter(window.around(boxes), window, rng)
     placed = geometry.relative(boxes, windows)
     masks = [_small_mask(instance) for instance in objects]
     pictures = crop(pyramid, windows, window.rows * CELL, window.columns * CELL)
     return Examples(
         describe(pyramid, windows, window.shape, palette),
         np.array([cv2.cvtColor(picture, cv2.COLOR_BGRA2GRAY) for picture in pictures]),
-        np.array([_cell_mask(mask, box, window) for mask, box in zip(masks, placed, strict=True)]),
+        np.array([_cell_mask(mask, box, window, context) for mask, box in zip(masks, placed, strict=True)]),
         np.array(masks),
         np.array([instance.mask is not None for instance in objects]),
         placed,

@@ -27,6 +27,7 @@ from livedet.training.settings import Settings
 from livedet.training.workers import SceneStream
 
 Rng = np.random.Generator
+MOST_A_SCENE = 32  # examples
 BANK_RANK = 64  # a window costs the scanner this many filters, however many modes there are
 
 
@@ -44,6 +45,7 @@ class Plan:
     mistakes: int  # the most that are taken from one scene
     rounds: int
     mining_modes: int
+    context: int  # cells by which a mask grows; with few, any patch of the right texture passes
 
 
 def within_class(examples: Examples, settings: Settings, plan: Plan, rng: Rng) -> kernels.Distance:
@@ -126,9 +128,6 @@ def gather_examples(stream: SceneStream, plan: Plan, scenes: int) -> list[Exampl
     def cut(scene: Scene, rng: Rng) -> Examples | None:
         if len(objects := scene.objects) > MOST_A_SCENE:
             scene = replace(scene, instances=[objects[i] for i in rng.permutation(len(objects))[:MOST_A_SCENE]])
-        return cut_examples(scene, plan.window, plan.palette, rng) if objects else None
+        return cut_examples(scene, plan.window, plan.palette, rng, plan.context) if objects else None
 
     return [part for part in stream.visit(cut, scenes, "cutting examples") if part]
-
-
-MOST_A_SCENE = 32

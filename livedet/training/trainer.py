@@ -74,7 +74,7 @@ def _plan(records: list[Record], dataset: Dataset, settings: Settings, sizes: Si
         cost=settings.cost or COST * min(objects / examples, 1),
         example_scenes=min(int(examples * pictures / objects) + 1, int(MOST_EXAMPLES * settings.effort) + 1),
         mined_scenes=int(np.clip(len(records), 100, 3000) * settings.effort) + 1,
-        mistakes=16, rounds=4, mining_modes=128,
+        mistakes=16, rounds=4, mining_modes=128, context=2 * window.margin,
     )  # fmt: skip
 
 

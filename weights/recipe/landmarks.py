@@ -10,6 +10,7 @@ from livedet.rendering.skeleton import Floats
 LABELS = ("open", "flat", "fist", "point", "victory", "three", "thumb-up", "ok", "other")
 POSE_NAMES, ANGLES = ("direction", "handedness"), (True, False)
 WRIST, THUMB, INDEX_KNUCKLE, INDEX_TIP, MIDDLE_KNUCKLE, LITTLE_KNUCKLE = 0, 4, 5, 8, 9, 17
+LANDMARK_TRAITS = 42  # the first traits are the landmarks' x and y
 STRAIGHT, CURLED = 0.68, 0.3  # how far a finger reaches past its knuckle, over its length
 
 
@@ -72,5 +73,5 @@ def describe_hand(joints: Floats, handedness: float, box: Floats, mask: np.ndarr
     """Its traits are what makes two hands one mode: landmarks in the box, label and side."""
     label, whole = label_of(joints), joint_box(joints)
     outline = (joints[:, :2] - centres(whole)) / sizes(whole)
-    traits = np.hstack([outline.ravel(), 0.3 * (np.array(LABELS) == label), 0.1 * handedness])
+    traits = np.hstack([outline.ravel(), 0.15 * (np.array(LABELS) == label), handedness / 20])
     return Instance(box, mask, label, (direction_of(joints), handedness), traits.astype(np.float32))

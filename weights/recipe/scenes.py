@@ -22,8 +22,7 @@ Rng = np.random.Generator
 SIZES = ((384, 288), (336, 336), (432, 256))
 HAND_LENGTHS = (44, 150)  # pixels
 RENDERED = 0.4  # of pasted hands
-GREY = 0.36
-BUSTS_GENTLE, PASTED, GREY_GENTLE = 0.35, 0, 0
+GREY = 0.4  # of scenes
 
 
 def _odds(photos: list[Photo]) -> Floats:
@@ -92,17 +91,18 @@ class Composer:
         return Scene(degrade(recolour(picture, rng, 1, GREY), rng, 1), canvas.instances())
 
     def gentle(self, number: int, rng: Rng) -> Scene:
-        """One person with their own hands, in ordinary light: what a linear detector can learn."""
-        size, bust = _choose(list(SIZES), rng), rng.random() < BUSTS_GENTLE
+        """One person and a hand or two, in ordinary light: what a linear detector can learn."""
+        size, bust = _choose(list(SIZES), rng), rng.random() < 0.35
         canvas = Canvas(props.wall(rng, size) if rng.random() < 0.6 else self._backdrop(size, rng))
         photo = _choose(self.busts, rng) if bust else _choose(self.people, rng, self.people_odds)
         length, cloth = rng.uniform(45, 100), _choose(self.cloths, rng)
         spots = self._add_person(canvas, photo, length, photo.skin, cloth, rng)
-        for _ in range(PASTED * bust):
-            self._add_hand(canvas, length, photo.skin, cloth, spots + (0, 2 * length), rng, calm=True)
+        if bust:
+            chest = spots + np.array([0, 2 * length])
+            self._add_hand(canvas, length, photo.skin, cloth, chest, rng)
         for _ in range(rng.poisson(0.3)):
             props.write(canvas.picture, rng, rng.uniform(8, 36))
-        return Scene(recolour(canvas.picture, rng, 0.4, GREY_GENTLE), canvas.instances())
+        return Scene(recolour(canvas.picture, rng, 0.4, 0), canvas.instances())
 
     def _backdrop(self, size: tuple[int, int], rng: Rng) -> Frame:
         if rng.random() < 0.45:
@@ -158,15 +158,14 @@ class Composer:
 
     def _add_hand(
         self, canvas: Canvas, length: float, skin: Floats, cloth: Frame, spots: Floats, rng: Rng,
-        calm: bool = False,
     ) -> None:
-        if rng.random() < RENDERED:
+        if rng.random() < RENDERED and self.rendered:
             hand, turn = _choose(self.rendered, rng), rng.normal(0, 10)
         else:
             hand = _choose(self.cutouts, rng, self.cutout_odds)
             turn = rng.normal(0, 15 if rng.random() < 0.4 else 85)
         kind, place = rng.random(), rng.uniform(0.05, 0.95, 2) * canvas.size
-        if kind < 0.3 and canvas.hands and not calm:
+        if kind < 0.3 and canvas.hands:
             beside = _heading(rng.uniform(0, 2 * np.pi)) * rng.uniform(0.3, 0.9) * length
             place = centres(joint_box(canvas.hands[-1].joints)) + beside
         elif kind < 0.58:

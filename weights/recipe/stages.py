@@ -1,12 +1,104 @@
 """The recipe's stages, and their sizes."""
 
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
+from livedet.datasets.scenes import Scene
+from livedet.features.colour import BINS, Palette
+from livedet.model import Model
+from livedet.scanning.bank import Window
+from livedet.scanning.sizes import Sizes
+from livedet.training.bootstrap import Miner
 from livedet.training.examples import Examples
 from livedet.training.kernels import Matrix, squared_distances
+from livedet.training.network.course import train_networks
+from livedet.training.session import Plan, Session
+from livedet.training.settings import Settings
+from livedet.training.validation import Validator
+from livedet.training.workers import SceneStream, in_parallel
+
+from .landmarks import ANGLES, LANDMARK_TRAITS, POSE_NAMES
+from .photos import BUSTS, PLACES, Photo, read_photos
+from .poses import render_random
+from .scenes import Composer
+
+RENDERS, BANK_SCENES, MINED_SCENES, NETWORK_SCENES = 24_000, 30_000, 1_500, 135_000
+MODES = 1000
+HELD_SOURCES = ("drone-gestures", "rf-tiwari")
+HELD_EVERY = 12  # one in so many of the pictures without hands is held out too
+HELD_SCENES = 1500
+
+
+def skin_palette() -> Palette:
+    """One channel for how like skin a colour is, whatever its tone, and one for how strong."""
+    red, yellow = np.indices((BINS, BINS)) - BINS // 2
+    skin = np.exp(-(((red - 5.5) / 3.5) ** 2 + ((yellow - 3) / 3.2) ** 2) / 2)
+    channels = skin * np.clip(red / 2, 0, 1), np.tanh(np.hypot(red, yellow) / 10)
+    return (127 * np.dstack(channels)).astype(np.uint8)
 
 
 def landmark_distance(first: Examples, second: Examples) -> Matrix:
     return squared_distances(first.traits, second.traits)
+
+
+def split(photos: list[Photo]) -> tuple[list[Photo], list[Photo]]:
+    """The photos to learn from, and those that only calibrate the scores."""
+    parts: tuple[list[Photo], list[Photo]] = [], []
+    for number, photo in enumerate(photos):
+        plain = photo.source in BUSTS + PLACES and number % HELD_EVERY == 0
+        parts[plain or photo.source in HELD_SOURCES].append(photo)
+    return parts
+
+
+def train_bank(composer: Composer, effort: float) -> Model:
+    mined, modes = int(MINED_SCENES * effort) + 8, int(MODES * min(effort, 1)) + 16 * (effort < 1)
+    plan = Plan(
+        Window(10, 10, 1),
+        skin_palette(),
+        Sizes(0.095, 1.1, 24),
+        list(zip(POSE_NAMES, ANGLES, strict=True)),
+        cost=3,
+        example_scenes=int(BANK_SCENES * effort),
+        mined_scenes=mined,
+        mistakes=30,
+        rounds=4,
+        mining_modes=600,
+        context=3,
+    )
+    stream = SceneStream(composer.gentle, 0, fork=True)
+    session = Session(stream, plan, Settings(kernel=landmark_distance, eta=5, rank=48))
+    medoids = session.find_modes(modes)
+    session.learn(stream, mined, 1, medoids)
+    return session.model(medoids)
+
+
+def train(photos: list[Photo], effort: float) -> Model:
+    """With scores that are not yet calibrated."""
+    rng, renders = np.random.default_rng(0), range(int(RENDERS * effort))
+    rendered = in_parallel(
+        lambda i: render_random(np.random.default_rng([1, i])), renders, "rendering", fork=True
+    )
+    composer = Composer(photos, list(rendered), rng)
+    model = train_bank(composer, effort)
+    stream, scenes = SceneStream(composer, 2, fork=True), int(NETWORK_SCENES * effort)
+    miner = Miner(model.bank, model.sizes)
+    networks = train_networks(stream, miner, model.modes, scenes, rng, LANDMARK_TRAITS)
+    return replace(model, verifier=networks)
+
+
+def calibrate(model: Model, held: list[Photo], effort: float) -> Model:
+    composer = Composer(held, [], np.random.default_rng(3))
+
+    def scene(number: int, rng: np.random.Generator) -> Scene:
+        return composer(number, rng) if number % 2 else composer.gentle(number, rng)
+
+    return Validator(SceneStream(scene, 3), int(HELD_SCENES * effort) + 20).calibrated(model)
+
+
+def build(data: Path, effort: float) -> Model:
+    cv2.setNumThreads(1)  # forked workers do the work
+    taught, held = split(read_photos(data))
+    return calibrate(train(taught, effort), held, effort)

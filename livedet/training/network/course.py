@@ -1,7 +1,5 @@
 """Training the two networks together, on fresh scenes that the whole detector mines each round."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from tqdm import trange
@@ -25,16 +23,18 @@ ROUND = 1500  # scenes, whose lessons are held in memory at once
 
 def train_networks(
     stream: SceneStream, miner: Miner, modes: Modes,
-    scenes: int, rng: np.random.Generator, watch: Any = None,
+    scenes: int, rng: np.random.Generator, traits: int = 0,
 ) -> Networks:  # fmt: skip
+    """The judge also learns so many of the objects' first `traits`, which teaches it shape."""
     torch.manual_seed(rng.integers(2**31))
     torch.set_num_threads(cores())
     signature, cascade, rounds = Signature(modes), None, max(scenes // ROUND, 4)
-    students = Student(SIFTER), Student(JUDGE, len(signature.labels), signature.pose_size)
+    judge = JUDGE._replace(traits=traits)
+    students = Student(SIFTER), Student(judge, len(signature.labels), signature.pose_size)
 
     def mine(scene: Scene, rng: np.random.Generator) -> tuple[Lessons, Lessons]:
         pyramid, found = miner.propose(scene)
-        return prepare(scene, pyramid, found.boxes, cascade, (SIFTER, JUDGE), signature, rng)
+        return prepare(scene, pyramid, found.boxes, cascade, (SIFTER, judge), signature, rng)
 
     bar = trange(rounds, desc="training the networks", leave=False, disable=None if stream.progress else True)
     for number in bar:
@@ -46,5 +46,4 @@ def train_networks(
         networks = Networks(nets[0], nets[1], signature.merits())
         cascade = Cascade(networks, 1)
         bar.set_postfix(sifter=losses[0], judge=losses[1])
-        if watch: watch(number, rounds, losses, len(lessons.inputs), networks, students)
     return networks
