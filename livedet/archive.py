@@ -59,7 +59,9 @@ def _rebuild(arrays: dict[str, Any], kind: Any, name: str) -> Any:
         require(chosen in choices, f"{name} is of an unknown kind")
         return _rebuild(arrays, choices[chosen], name)
     if typing.get_origin(kind) is tuple:
-        count = len({key.removeprefix(name).split(".")[1] for key in arrays if key.startswith(f"{name}.")})
+        count = len(
+            {key.removeprefix(name).split(".")[1] for key in arrays if key.startswith(f"{name}.")}
+        )
         return tuple(_rebuild(arrays, kind.__args__[0], f"{name}.{i}") for i in range(count))
     if kind in _SCALARS:
         array = _array(arrays, name, _SCALARS[kind])
@@ -67,7 +69,9 @@ def _rebuild(arrays: dict[str, Any], kind: Any, name: str) -> Any:
         return kind(array)
     if typing.get_origin(kind) is not None:
         return _array(arrays, name, _element(kind))
-    return kind(**{key: _rebuild(arrays, hint, f"{name}.{key}") for key, hint in _fields(kind).items()})
+    return kind(
+        **{key: _rebuild(arrays, hint, f"{name}.{key}") for key, hint in _fields(kind).items()}
+    )
 
 
 def _element(array_kind: Any) -> Any:
@@ -92,7 +96,9 @@ def _read(path: PathLike) -> dict[str, Any]:
                 size = sum(member.file_size for member in members)
                 require(size <= MAX_BYTES, f"it unpacks to over {MAX_BYTES >> 30} GiB")
                 return {
-                    member.filename.removesuffix(".npy"): np.lib.format.read_array(packed.open(member))
+                    member.filename.removesuffix(".npy"): np.lib.format.read_array(
+                        packed.open(member)
+                    )
                     for member in members
                 }
         except LivedetError:

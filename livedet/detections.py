@@ -78,7 +78,9 @@ class Detections:
         outlines = []
         for soft, box in zip(self.soft_masks, self.xyxy, strict=True):
             fine = cv2.resize(soft, None, fx=2, fy=2) > EDGE
-            parts = cv2.findContours(fine.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+            parts = cv2.findContours(
+                fine.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+            )[0]
             points = np.zeros((0, 2), np.float32)
             if parts:
                 largest = cv2.approxPolyDP(max(parts, key=cv2.contourArea), 1, closed=True)
@@ -88,7 +90,9 @@ class Detections:
 
     def moved(self, x: float, y: float, frame_size: tuple[int, int]) -> "Detections":
         """The same objects in a larger frame, in which this one's corner lies at (x, y)."""
-        return replace(self, xyxy=self.xyxy + np.array([x, y] * 2, np.float32), frame_size=frame_size)
+        return replace(
+            self, xyxy=self.xyxy + np.array([x, y] * 2, np.float32), frame_size=frame_size
+        )
 
     def mirrored(self) -> "Detections":
         """Boxes and masks as they lie in the frame's mirror image. Poses are left as they are."""

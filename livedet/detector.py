@@ -74,7 +74,10 @@ class Detector:
         self.min_size, self.max_size, self.max_detections = min_size, max_size, int(max_detections)
         self._check_settings()
         self._scanner = Scanner(model.bank, self.threads)
-        self._names = tuple(model.modes.pose_names.tolist()), tuple(sorted(set(model.modes.label.tolist())))
+        self._names = (
+            tuple(model.modes.pose_names.tolist()),
+            tuple(sorted(set(model.modes.label.tolist()))),
+        )
 
     def _check_settings(self) -> None:
         if not 0 <= self.threshold <= 1:
@@ -105,7 +108,9 @@ class Detector:
         pyramid = build_pyramid(frame, smallest / (window.span * CELL), self.threads)
         return pyramid, cover_frame(window, width, height, smallest, largest)
 
-    def search(self, pyramid: Pyramid, patches: Patches, expected: Boxes, floor: float) -> Sightings:
+    def search(
+        self, pyramid: Pyramid, patches: Patches, expected: Boxes, floor: float
+    ) -> Sightings:
         """The objects in some patches, or at `expected` boxes, whose margin reaches `floor`."""
         candidates = self._scanner.scan(pyramid, patches)
         verdict = self._verifier.verify(pyramid, candidates, expected, effort_for(patches), floor)

@@ -25,7 +25,12 @@ DEPTH = 24  # steps of a distance field to one pixel of a soft mask
 
 
 def draw(
-    frame: Frame, detections: Detections, *, boxes: bool = True, masks: bool = True, labels: bool = True
+    frame: Frame,
+    detections: Detections,
+    *,
+    boxes: bool = True,
+    masks: bool = True,
+    labels: bool = True,
 ) -> Frame:
     """Draw in place, and return the frame. A tracked object keeps its colour."""
     view = _writable(frame)
@@ -36,7 +41,9 @@ def draw(
     canvas, unit = np.ascontiguousarray(view), _unit(view)
     for found, soft in reversed(list(zip(detections, detections.soft_masks, strict=True))):
         x0, y0, x1, y1 = map(round, found.xyxy.tolist())
-        key = found.track_id - 1 if found.track_id >= 0 else sum(found.label.encode(errors="replace"))
+        key = (
+            found.track_id - 1 if found.track_id >= 0 else sum(found.label.encode(errors="replace"))
+        )
         colour, line = _for(canvas, COLOURS[key % len(COLOURS)]), max(round(1.4 * unit), 1)
         if masks and x1 > x0 and y1 > y0:
             width = round(4 * DEPTH * len(soft) * line / math.sqrt((x1 - x0) * (y1 - y0))) / 4
@@ -57,7 +64,14 @@ def caption(frame: Frame, text: str, bottom: bool = False) -> Frame:
     """Write a line in a corner of a contiguous frame."""
     canvas = _writable(frame)
     gap = round(6 * _unit(canvas))
-    _tag(canvas, text.split(" "), gap, len(canvas) - gap if bottom else gap, _for(canvas, PANEL), bottom)
+    _tag(
+        canvas,
+        text.split(" "),
+        gap,
+        len(canvas) - gap if bottom else gap,
+        _for(canvas, PANEL),
+        bottom,
+    )
     return frame
 
 
@@ -94,13 +108,17 @@ def _tag(canvas: Frame, words: Any, x: int, y: int, colour: Colour, above: bool)
 @functools.lru_cache(maxsize=256)
 def _plate(width: int, height: int) -> NDArray[np.uint8]:
     radius = height / 5
-    y, x = (np.maximum(np.abs(np.arange(n) + 0.5 - n / 2) - n / 2 + radius, 0) for n in (height, width))
+    y, x = (
+        np.maximum(np.abs(np.arange(n) + 0.5 - n / 2) - n / 2 + radius, 0) for n in (height, width)
+    )
     return (235 * np.clip(radius + 0.5 - np.hypot(y[:, None], x), 0, 1)).astype(np.uint8)
 
 
 def _table(colour: Colour, opacity: Any) -> NDArray[np.uint16]:
     """For each value of a field: the paint's premultiplied BGRA, and what shows through, of 256."""
-    return np.rint(256 * np.column_stack([np.outer(opacity, (*colour, 255)), 1 - opacity])).astype(np.uint16)
+    return np.rint(256 * np.column_stack([np.outer(opacity, (*colour, 255)), 1 - opacity])).astype(
+        np.uint16
+    )
 
 
 @functools.lru_cache(maxsize=64)
@@ -128,7 +146,9 @@ def _distance_field(soft: Any) -> Any:
             slope = np.sqrt(across * across + down * down) * np.float32(0.5) + np.float32(4)
             depth = (np.float32(soft[y, x]) - np.float32(EDGE)) * np.float32(DEPTH) / slope
             border = np.float32(DEPTH * (min(x, y, side - 1 - x, side - 1 - y) - 1))
-            field[y, x] = min(max(min(depth, border) + np.float32(128), np.float32(0)), np.float32(255))
+            field[y, x] = min(
+                max(min(depth, border) + np.float32(128), np.float32(0)), np.float32(255)
+            )
     return field
 
 
@@ -143,4 +163,6 @@ def _paint(canvas: Any, left: int, top: int, field: Any, paints: Any) -> None:
             through = paints[value, 4]
             if through < 256:
                 for channel in range(channels):
-                    pixels[x, channel] = (pixels[x, channel] * through + paints[value, channel]) >> 8
+                    pixels[x, channel] = (
+                        pixels[x, channel] * through + paints[value, channel]
+                    ) >> 8

@@ -21,7 +21,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise LivedetError(
-            f"this needs {error.name}; in livedet's folder, run: pip install \".[{extra}]\""
+            f'this needs {error.name}; in livedet\'s folder, run: pip install ".[{extra}]"'
         ) from error
 
 

@@ -29,11 +29,15 @@ COLOUR_ODDS = 2.6  # the most that a pixel's colour adds
 _NO_MASKS = np.zeros((0, 2, 2), np.float32)
 
 
-def refine_masks(pyramid: Pyramid, verdict: Verdict, mode_masks: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def refine_masks(
+    pyramid: Pyramid, verdict: Verdict, mode_masks: NDArray[np.uint8]
+) -> NDArray[np.uint8]:
     """(N, SIDE, SIDE) soft masks over the verdict's boxes."""
     if verdict.masks is None:
         return _refine(pyramid, verdict.boxes, mode_masks, _NO_MASKS, verdict.boxes)
-    return _refine(pyramid, verdict.boxes, mode_masks, np.ascontiguousarray(verdict.masks), verdict.mask_boxes)
+    return _refine(
+        pyramid, verdict.boxes, mode_masks, np.ascontiguousarray(verdict.masks), verdict.mask_boxes
+    )
 
 
 @inner
@@ -54,7 +58,10 @@ def _add_part(source: Any, part: Any, gain: float, offset: float, lines: Any, od
     for y in range(SIDE):
         above, share = _between(part[1], part[3], y, len(source))
         for x in range(0, SIDE, LANES):
-            upper, lower = load(lines, above * SIDE + x, LANES), load(lines, (above + 1) * SIDE + x, LANES)
+            upper, lower = (
+                load(lines, above * SIDE + x, LANES),
+                load(lines, (above + 1) * SIDE + x, LANES),
+            )
             added = (upper + (lower - upper) * share) * gain + offset
             store(odds, y * SIDE + x, load(odds, y * SIDE + x, LANES) + added)
 
@@ -110,7 +117,9 @@ def _smooth(odds: Any, rows: Any, mask: Any) -> None:
     for y in range(SIDE):
         for x in range(0, SIDE, LANES):
             at = y * (SIDE + 2) + 1 + x
-            summed = load(rows, at - 1, LANES) + load(rows, at + 1, LANES) + load(rows, at, LANES) * 2
+            summed = (
+                load(rows, at - 1, LANES) + load(rows, at + 1, LANES) + load(rows, at, LANES) * 2
+            )
             chance = convert(_chance(summed * (1 / 16)) * 255 + 0.5, np.int32)
             store(mask, y * SIDE + x, convert(chance, np.uint8))
 
@@ -126,7 +135,12 @@ def _refine(pyramid: Pyramid, boxes: Any, mode_masks: Any, drawn: Any, spans: An
         _add_part(mode_masks[i], (0.0, 0.0, 1.0, 1.0), trust / 127.5, -trust, lines, odds)
         if len(drawn):
             left, top, side = spans[i, 0], spans[i, 1], np.float64(spans[i, 2] - spans[i, 0])
-            x0, y0, x1, y1 = boxes[i, 0] - left, boxes[i, 1] - top, boxes[i, 2] - left, boxes[i, 3] - top
+            x0, y0, x1, y1 = (
+                boxes[i, 0] - left,
+                boxes[i, 1] - top,
+                boxes[i, 2] - left,
+                boxes[i, 3] - top,
+            )
             _add_part(drawn[i], (x0 / side, y0 / side, x1 / side, y1 / side), 1.0, 0.0, lines, odds)
         resample(pyramid, grid_of(boxes[i], SIDE, SIDE), SIDE, SIDE, pixels, SIDE)
         _bin_colours(pixels)

@@ -70,5 +70,7 @@ def locate(model: PathLike) -> Path:
     shipped = {path.stem: path for path in Path(str(files("livedet.weights"))).glob("*.npz")}
     path = shipped[model] if isinstance(model, str) and model in shipped else Path(model)
     if not path.is_file():
-        raise LivedetError(f"{model}: no such model file; the shipped ones are {', '.join(shipped)}")
+        raise LivedetError(
+            f"{model}: no such model file; the shipped ones are {', '.join(shipped)}"
+        )
     return path

@@ -16,7 +16,9 @@ class Modes:
 
     label: NDArray[np.str_]  # "" where unlabelled
     pose: NDArray[np.float32]  # (modes, P)
-    masks: NDArray[np.uint8]  # (modes, MODE_MASK, MODE_MASK) stretched over the box; 128 is the edge
+    masks: NDArray[
+        np.uint8
+    ]  # (modes, MODE_MASK, MODE_MASK) stretched over the box; 128 is the edge
     support: NDArray[np.float16]  # (modes, K): the largest shares of its foreground weight, falling
     origin: NDArray[np.str_]  # the medoid's picture, relative to its data set; "" if none
     origin_boxes: NDArray[np.float32]  # (modes, 4): the medoid in that picture, from 0 to 1
@@ -25,9 +27,27 @@ class Modes:
 
     def __post_init__(self) -> None:
         count, pose = self.label.size, self.pose_names.size
-        shapes = (self.label, self.origin, self.pose, self.masks, self.origin_boxes, self.pose_names, self.angular)
-        wanted = [(count,), (count,), (count, pose), (count, MODE_MASK, MODE_MASK), (count, 4), (pose,), (pose,)]
-        fitting = [array.shape for array in shapes] == wanted and self.support.shape[:-1] == (count,)
+        shapes = (
+            self.label,
+            self.origin,
+            self.pose,
+            self.masks,
+            self.origin_boxes,
+            self.pose_names,
+            self.angular,
+        )
+        wanted = [
+            (count,),
+            (count,),
+            (count, pose),
+            (count, MODE_MASK, MODE_MASK),
+            (count, 4),
+            (pose,),
+            (pose,),
+        ]
+        fitting = [array.shape for array in shapes] == wanted and self.support.shape[:-1] == (
+            count,
+        )
         require(count and fitting, "its modes' arrays do not fit together")
 
     @property

@@ -12,7 +12,19 @@ from livedet.errors import LivedetError
 from livedet.features.frames import Frame, check_size
 from livedet.files import atomic
 
-SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".pgm", ".ppm"}
+SUFFIXES = {
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".avif",
+    ".pgm",
+    ".ppm",
+}
 ORIENTATION = 274  # the EXIF tag
 
 

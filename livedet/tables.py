@@ -52,7 +52,9 @@ def read_table(path: Path, *needed: str) -> list[tuple[int, dict[str, str]]]:
     """
     text, needed = read_text(path), tuple(name.casefold() for name in needed)
     for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True)
+        reader = csv.reader(
+            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True
+        )
         names: list[str] = []
         rows = []
         try:
@@ -68,7 +70,9 @@ def read_table(path: Path, *needed: str) -> list[tuple[int, dict[str, str]]]:
                             f"{path}, line {reader.line_num}: more cells than columns; "
                             f"put quotes round a value that holds {separator!r}"
                         )
-                    rows.append((reader.line_num, dict(zip(names, cells + [""] * len(names), strict=False))))
+                    rows.append(
+                        (reader.line_num, dict(zip(names, cells + [""] * len(names), strict=False)))
+                    )
         except csv.Error as error:
             if names:
                 raise LivedetError(f"{path}, line {reader.line_num}: {error}") from error

@@ -9,14 +9,18 @@ import numpy as np
 import livedet
 
 CONTEXT = 1.4  # a crop's side over its object's longer one
-ZOOM_RATE = 0.1  # how fast the crop follows the object's size, so that a closing hand stays its size
+ZOOM_RATE = (
+    0.1  # how fast the crop follows the object's size, so that a closing hand stays its size
+)
 LARGEST = 2048
 
 
 class CropArchive:
     """The pictures are named `track-TRACK/FRAME.png`."""
 
-    def __init__(self, path: Path, footage: livedet.Footage, crop_size: str = "128", crop_masked: str = "no") -> None:
+    def __init__(
+        self, path: Path, footage: livedet.Footage, crop_size: str = "128", crop_masked: str = "no"
+    ) -> None:
         if not crop_size.isdecimal() or not 8 <= int(crop_size) <= LARGEST:
             raise livedet.LivedetError(f"crop_size must be from 8 to {LARGEST}, not {crop_size}")
         if crop_masked.lower() not in ("yes", "no", "true", "false"):
@@ -26,7 +30,10 @@ class CropArchive:
 
     def write(self, shot: livedet.Shot, found: livedet.Detections) -> None:
         for order, one in enumerate(found):
-            track, size = one.track_id if one.track_id >= 0 else order + 1, float(max(one.xyxy[2:] - one.xyxy[:2]))
+            track, size = (
+                one.track_id if one.track_id >= 0 else order + 1,
+                float(max(one.xyxy[2:] - one.xyxy[:2])),
+            )
             side = self._sides.get(track, CONTEXT * size)
             side = self._sides[track] = max(side + ZOOM_RATE * (CONTEXT * size - side), 1.1 * size)
             picture, centre = shot.picture, (one.xyxy[:2] + one.xyxy[2:]) / 2 - 0.5
@@ -34,8 +41,12 @@ class CropArchive:
                 picture = cv2.copyTo(picture, found[order].masks()[0].view(np.uint8))
             patch = cv2.getRectSubPix(picture, (round(side) + 1,) * 2, centre.tolist())
             smoothing = cv2.INTER_AREA if side > self._size else cv2.INTER_LINEAR
-            png = cv2.imencode(".png", cv2.resize(patch, (self._size,) * 2, interpolation=smoothing))[1]
-            self._archive.writestr(zipfile.ZipInfo(f"track-{track:03}/{shot.number:06}.png"), png.tobytes())
+            png = cv2.imencode(
+                ".png", cv2.resize(patch, (self._size,) * 2, interpolation=smoothing)
+            )[1]
+            self._archive.writestr(
+                zipfile.ZipInfo(f"track-{track:03}/{shot.number:06}.png"), png.tobytes()
+            )
 
     def close(self) -> None:
         self._archive.close()

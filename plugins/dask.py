@@ -16,10 +16,14 @@ def cluster_workers(address: str) -> Iterator[Executor]:
     try:
         client = distributed.Client(address, timeout=PATIENCE, set_as_default=False)
     except OSError as error:
-        raise livedet.LivedetError("no Dask scheduler answers there; start one with `dask scheduler`") from error
+        raise livedet.LivedetError(
+            "no Dask scheduler answers there; start one with `dask scheduler`"
+        ) from error
     with client:
         try:
             client.wait_for_workers(1, PATIENCE)
         except TimeoutError as error:
-            raise livedet.LivedetError("the cluster has no workers; start one with `dask worker`") from error
+            raise livedet.LivedetError(
+                "the cluster has no workers; start one with `dask worker`"
+            ) from error
         yield client.get_executor(pure=False)

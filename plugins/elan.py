@@ -45,9 +45,14 @@ class Elan(Paths):
     ) -> None:  # fmt: skip
         super().__init__(footage)
         self._pympi, self._path = livedet.import_extra("pympi", "elan"), path
-        self._patterns, words = (presence_tier, shape_tier, movement_tier), [w.strip() for w in sides.split(",")]
+        self._patterns, words = (
+            (presence_tier, shape_tier, movement_tier),
+            [w.strip() for w in sides.split(",")],
+        )
         if len(words) != 3 or len({name for word in words for name in self._names(word)}) != 9:
-            raise livedet.LivedetError("the tiers' names must differ: each needs {side}, and sides needs three words")
+            raise livedet.LivedetError(
+                "the tiers' names must differ: each needs {side}, and sides needs three words"
+            )
         self._words = dict(zip((RIGHT, LEFT, UNSURE), words, strict=True))
         self._existing = Existing(Path(add_to), footage.path) if add_to else None
         if self._existing:
@@ -58,11 +63,18 @@ class Elan(Paths):
 
     def _spans(self, path: HandPath, rows: list[int]) -> list[list[Span]]:
         """A track's three kinds of annotation, over some of its rows."""
-        offset, tiers = self._existing.offset if self._existing else 0, [list[Span]() for _ in range(3)]
-        for _, group in itertools.groupby(enumerate(rows), lambda pair: path.frames[pair[1]] - pair[0]):
+        offset, tiers = (
+            self._existing.offset if self._existing else 0,
+            [list[Span]() for _ in range(3)],
+        )
+        for _, group in itertools.groupby(
+            enumerate(rows), lambda pair: path.frames[pair[1]] - pair[0]
+        ):
             run = [row for _, row in group]
             edges = self._edges[path.frames[run[0]] : path.frames[run[-1]] + 2]
-            moving = ["movement" if path.speeds[row] > MOVING * path.sizes[row] else "hold" for row in run]
+            moving = [
+                "movement" if path.speeds[row] > MOVING * path.sizes[row] else "hold" for row in run
+            ]
             kinds = [f"track {path.track}"] * len(run), [path.labels[row] for row in run], moving
             for tier, values in zip(tiers, kinds, strict=True):
                 for begin, end, value in _runs(values, edges):
@@ -72,12 +84,16 @@ class Elan(Paths):
 
     def _tiers(self) -> dict[str, list[Span]]:
         """Where a side's tier is taken, a track goes to the first unsure one that is free."""
-        tiers = {name: list[Span]() for side in (RIGHT, LEFT) for name in self._names(self._words[side])}
+        tiers = {
+            name: list[Span]() for side in (RIGHT, LEFT) for name in self._names(self._words[side])
+        }
         taken: dict[str, set[int]] = {}
         self._edges = [*self.times, self.times[-1] + 1 / self.footage.rate] if self.times else []
         for path in sorted(self.paths(), key=lambda path: -len(path.frames)):
             rows, unsure = list(range(len(path.frames))), self._words[UNSURE]
-            words = itertools.chain([self._words[path.side], unsure], (f"{unsure} {n}" for n in itertools.count(2)))
+            words = itertools.chain(
+                [self._words[path.side], unsure], (f"{unsure} {n}" for n in itertools.count(2))
+            )
             while rows:
                 busy = taken.setdefault(word := next(words), set())
                 free = [row for row in rows if path.frames[row] not in busy]
@@ -90,12 +106,16 @@ class Elan(Paths):
 
     def _link_video(self, document: Any, video: Path) -> None:
         try:
-            relative = "./" + quote(os.fsencode(Path(os.path.relpath(video, self._path.parent)).as_posix()))
+            relative = "./" + quote(
+                os.fsencode(Path(os.path.relpath(video, self._path.parent)).as_posix())
+            )
         except ValueError:  # on another drive
             relative = None
         kind = mimetypes.guess_type(f"video{video.suffix}")[0] or "video/*"
         document.add_linked_file(video.absolute().as_uri(), relative, kind)
-        changed = datetime.fromtimestamp(video.stat().st_mtime, UTC)  # so that a rerun gives the same file
+        changed = datetime.fromtimestamp(
+            video.stat().st_mtime, UTC
+        )  # so that a rerun gives the same file
         document.adocument["DATE"] = changed.isoformat(timespec="seconds")
 
     def close(self) -> None:

@@ -24,7 +24,9 @@ class Stage:
         roi: tuple[int, int, int, int] | None = None,
     ) -> None:  # fmt: skip
         if roi is not None and (len(roi) != 4 or min(roi[2:]) <= 0):
-            raise livedet.LivedetError(f"roi must be x, y, width and height, with an area, not {roi}")
+            raise livedet.LivedetError(
+                f"roi must be x, y, width and height, with an area, not {roi}"
+            )
         self._tracker, self.draw, self.roi = livedet.Tracker(detector), draw, roi
         self.detector = self._tracker.detector
         self.reset()

@@ -19,10 +19,18 @@ def broadcast(source: str = "0", stage: Stage | None = None, **camera: Any) -> i
             if output is None:
                 height, width = shot.picture.shape[:2]
                 try:
-                    opened = pyvirtualcam.Camera(width, height, float(frames.rate), fmt=pyvirtualcam.PixelFormat.BGR, **camera)
+                    opened = pyvirtualcam.Camera(
+                        width,
+                        height,
+                        float(frames.rate),
+                        fmt=pyvirtualcam.PixelFormat.BGR,
+                        **camera,
+                    )
                 except RuntimeError as error:
                     cause = " ".join(str(error).split())
-                    raise livedet.LivedetError(f"no virtual camera; install OBS, or v4l2loopback on Linux ({cause})") from error
+                    raise livedet.LivedetError(
+                        f"no virtual camera; install OBS, or v4l2loopback on Linux ({cause})"
+                    ) from error
                 output = stack.enter_context(opened)
             output.send(stage(shot.picture, shot.time))
             sent += 1

@@ -53,7 +53,14 @@ def cells(pixels, means, palette):
         np.clip(difference * gain + colour.BINS / 2, 0, colour.BINS - 1).astype(int)
         for difference in (red - green, green - blue)
     )
-    return np.dstack([127 * shares.mean((3, 4)), contrast, np.sqrt(blue + green + red) * colour.BRIGHTNESS_GAIN, palette[u, v]])
+    return np.dstack(
+        [
+            127 * shares.mean((3, 4)),
+            contrast,
+            np.sqrt(blue + green + red) * colour.BRIGHTNESS_GAIN,
+            palette[u, v],
+        ]
+    )
 
 
 def apply_layer(layer, inputs, stride=1):
@@ -73,7 +80,10 @@ def exhaustive_scan(bank, pyramid, patches):
     """Every mode at every window of every patch, with no gate."""
     boxes, margins, modes = [], [], []
     for left, top, cell, down, across in patches:
-        rows, columns = (int(blocks) * BLOCK - 1 + cells for blocks, cells in zip((down, across), bank.window.shape, strict=True))
+        rows, columns = (
+            int(blocks) * BLOCK - 1 + cells
+            for blocks, cells in zip((down, across), bank.window.shape, strict=True)
+        )
         area = np.array([[left, top, left + columns * cell, top + rows * cell]])
         cells = hog.describe(pyramid, area, (rows, columns), bank.palette)[0]
         middle = to_bytes(apply_layer(bank.components, cells), bank.components.width)
@@ -81,16 +91,23 @@ def exhaustive_scan(bank, pyramid, patches):
         y, x = np.indices(scores.shape[:2]).reshape(2, -1)
         modes.append(scores.argmax(2).ravel())
         margins.append(scores.max(2).ravel())
-        placed = bank.boxes[modes[-1]] * np.tile(bank.window.shape[::-1], 2) + np.column_stack([x, y, x, y])
+        placed = bank.boxes[modes[-1]] * np.tile(bank.window.shape[::-1], 2) + np.column_stack(
+            [x, y, x, y]
+        )
         boxes.append(placed * cell + (left, top, left, top))
-    return Candidates(np.concatenate(boxes, dtype=np.float32), np.concatenate(margins), np.concatenate(modes))
+    return Candidates(
+        np.concatenate(boxes, dtype=np.float32), np.concatenate(margins), np.concatenate(modes)
+    )
 
 
 def suppress(boxes, scores, limit, overlap, nested):
     kept = []
     for i in np.argsort(-scores, kind="stable"):
         within = np.maximum(inside(boxes[i], boxes[kept]), inside(boxes[kept], boxes[i]))
-        if len(kept) < limit and not ((iou(boxes[i], boxes[kept]) > overlap) | (within > nested)).any():
+        if (
+            len(kept) < limit
+            and not ((iou(boxes[i], boxes[kept]) > overlap) | (within > nested)).any()
+        ):
             kept.append(i)
     return kept
 
@@ -100,7 +117,9 @@ def run_net(net, inputs):
     maps, heads = {-1: inputs}, []
     for i, layer in enumerate(net.layers):
         source, pad = maps[net.sources[i]], int(layer.weights.shape[1] == 3)
-        source = np.pad(source, ((pad, pad), (pad, pad), (0, 0)), constant_values=64 * (net.sources[i] < 0))
+        source = np.pad(
+            source, ((pad, pad), (pad, pad), (0, 0)), constant_values=64 * (net.sources[i] < 0)
+        )
         values = apply_layer(layer, source, net.strides[i])
         maps[i] = to_bytes(values, layer.width)
         heads += [values] * (i not in net.sources)

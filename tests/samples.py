@@ -37,8 +37,12 @@ def hand_frame(shape="open", **options):
 
 def shifted(rendering, x, y=0):
     matrix, size = np.array([[1.0, 0, x], [0, 1, y]]), rendering.mask.shape[::-1]
-    picture, mask = (cv2.warpAffine(part, matrix, size, None, 0, cv2.BORDER_REPLICATE) for part in rendering[:2])
-    return rendering._replace(picture=picture, mask=mask, joints=rendering.joints + np.array([x, y, 0]))
+    picture, mask = (
+        cv2.warpAffine(part, matrix, size, None, 0, cv2.BORDER_REPLICATE) for part in rendering[:2]
+    )
+    return rendering._replace(
+        picture=picture, mask=mask, joints=rendering.joints + np.array([x, y, 0])
+    )
 
 
 @functools.cache
@@ -48,7 +52,17 @@ def moving_hand(count=24):
     return [compose(room(SIZE), one) for one in hands], np.array([one.box for one in hands])
 
 
-def write_video(path, frames=None, codec="libx264", pixels="yuv420p", times=None, audio=None, prepare=None, options=None, **container):
+def write_video(
+    path,
+    frames=None,
+    codec="libx264",
+    pixels="yuv420p",
+    times=None,
+    audio=None,
+    prepare=None,
+    options=None,
+    **container,
+):
     """`times` are in seconds; `prepare` may change the stream before the first frame."""
     frames = moving_hand()[0] if frames is None else frames
     with av.open(str(Path(path).absolute()), "w", **container) as output:
@@ -62,11 +76,16 @@ def write_video(path, frames=None, codec="libx264", pixels="yuv420p", times=None
             prepare(video)
         for number, picture in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "bgr24")
-            frame.pts, frame.time_base = number if times is None else round(1000 * times[number]), tick
+            frame.pts, frame.time_base = (
+                number if times is None else round(1000 * times[number]),
+                tick,
+            )
             output.mux(video.encode(frame))
             if sound:
                 wave = np.sin((np.arange(1764) + 1764 * number) * 2 * np.pi * 440 / 44100)
-                samples = av.AudioFrame.from_ndarray((9000 * wave).astype(np.int16)[None], "s16", "mono")
+                samples = av.AudioFrame.from_ndarray(
+                    (9000 * wave).astype(np.int16)[None], "s16", "mono"
+                )
                 samples.rate, samples.pts = 44100, 1764 * number
                 output.mux(sound.encode(samples))
         output.mux(video.encode(None))
@@ -104,7 +123,10 @@ def sign_scene(seed, kind=None):
     """A sign on clutter: the picture, its box and its kind."""
     rng = np.random.default_rng(seed)
     picture, side = clutter((200, 150), rng), int(rng.integers(44, 76))
-    kind, (x, y) = kind or ("ring", "triangle")[seed % 2], rng.integers(4, (196 - side, 146 - side)).tolist()
+    kind, (x, y) = (
+        kind or ("ring", "triangle")[seed % 2],
+        rng.integers(4, (196 - side, 146 - side)).tolist(),
+    )
     drawn = sign(kind, side)
     np.copyto(picture[y : y + side, x : x + side], drawn[..., :3], where=drawn[..., 3:] > 127)
     return picture, np.array([x, y, x + side, y + side]), kind
@@ -113,17 +135,26 @@ def sign_scene(seed, kind=None):
 def write_signs(folder, count=30, first=0):
     """A COCO set."""
     folder.mkdir(parents=True, exist_ok=True)
-    coco = {"images": [], "annotations": [], "categories": [{"id": 0, "name": "ring"}, {"id": 1, "name": "triangle"}]}
+    coco = {
+        "images": [],
+        "annotations": [],
+        "categories": [{"id": 0, "name": "ring"}, {"id": 1, "name": "triangle"}],
+    }
     for seed in range(first, first + count):
         picture, (x0, y0, x1, y1), kind = sign_scene(seed)
         cv2.imwrite(str(folder / f"{seed}.png"), picture)
         corners = [(x0 + x1) / 2, y0, x1, y1, x0, y1]
         turn = np.linspace(0, 2 * np.pi, 20)
-        circle = np.column_stack([np.cos(turn), np.sin(turn)]) * (x1 - x0) / 2 + ((x0 + x1) / 2, (y0 + y1) / 2)
+        circle = np.column_stack([np.cos(turn), np.sin(turn)]) * (x1 - x0) / 2 + (
+            (x0 + x1) / 2,
+            (y0 + y1) / 2,
+        )
         outline = np.ravel(circle if kind == "ring" else corners).tolist()
         coco["images"].append({"id": seed, "file_name": f"{seed}.png", "width": 200, "height": 150})
         box = [int(value) for value in (x0, y0, x1 - x0, y1 - y0)]
-        coco["annotations"].append({"image_id": seed, "category_id": seed % 2, "bbox": box, "segmentation": [outline]})
+        coco["annotations"].append(
+            {"image_id": seed, "category_id": seed % 2, "bbox": box, "segmentation": [outline]}
+        )
     (folder / "annotations.json").write_text(json.dumps(coco))
     return folder
 

@@ -33,7 +33,9 @@ def test_version_1_models_still_give_their_result(kind):
 
 
 def test_a_version_1_index_still_gives_its_result():
-    np.testing.assert_allclose(classify(Categories.load(FIXTURES / "index-1.npz")), EXPECTED["index"], atol=0.02)
+    np.testing.assert_allclose(
+        classify(Categories.load(FIXTURES / "index-1.npz")), EXPECTED["index"], atol=0.02
+    )
 
 
 def test_saving_loses_nothing(tmp_path):
@@ -84,7 +86,9 @@ def test_a_file_that_is_huge_once_unpacked_is_refused(tmp_path):
 
 
 def test_a_header_that_claims_a_huge_array_is_refused(tmp_path):
-    np.lib.format.write_array_header_1_0(header := io.BytesIO(), {"descr": "<f8", "fortran_order": False, "shape": (10**14,)})
+    np.lib.format.write_array_header_1_0(
+        header := io.BytesIO(), {"descr": "<f8", "fortran_order": False, "shape": (10**14,)}
+    )
     with zipfile.ZipFile(tmp_path / "claim.npz", "w") as packed:
         packed.writestr("version.npy", header.getvalue())
     with pytest.raises(livedet.LivedetError, match="cut short"):
@@ -105,7 +109,10 @@ CHANGES = [
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@given(st.sampled_from([*MODELS, "index"]), st.lists(st.tuples(st.integers(0, 999), st.sampled_from(CHANGES)), min_size=1, max_size=2))
+@given(
+    st.sampled_from([*MODELS, "index"]),
+    st.lists(st.tuples(st.integers(0, 999), st.sampled_from(CHANGES)), min_size=1, max_size=2),
+)
 def test_any_altered_file_is_refused_or_runs(tmp_path, kind, changes):
     def change(arrays):
         for number, function in changes:
@@ -119,7 +126,9 @@ def test_any_altered_file_is_refused_or_runs(tmp_path, kind, changes):
 
     path = altered(tmp_path, kind, change)
     try:
-        loaded = Categories.load(path) if kind == "index" else livedet.Detector(path, threshold=0.01)
+        loaded = (
+            Categories.load(path) if kind == "index" else livedet.Detector(path, threshold=0.01)
+        )
     except livedet.LivedetError as error:
         assert "\n" not in str(error)
         return

@@ -49,7 +49,12 @@ def test_layout_and_threads_change_nothing(detector):
     expected, frozen = detector(frame), frame.copy()
     frozen.flags.writeable = False
     flipped_view = frame[::-1, ::-1].copy()[::-1, ::-1]
-    for same in (frozen, flipped_view, np.asfortranarray(frame), cv2.cvtColor(frame, cv2.COLOR_BGR2BGRA)):
+    for same in (
+        frozen,
+        flipped_view,
+        np.asfortranarray(frame),
+        cv2.cvtColor(frame, cv2.COLOR_BGR2BGRA),
+    ):
         assert_same(detector(same), expected)
     for threads in (1, 3):
         assert_same(livedet.Detector(threads=threads)(frame), expected)
@@ -70,7 +75,9 @@ def test_grey_frames_work(detector):
     assert iou(detector(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)).xyxy[0], truth.box) > 0.7
 
 
-@given(st.integers(0, 70), st.integers(0, 3000), st.sampled_from([(), (1,), (3,), (4,)]), st.booleans())
+@given(
+    st.integers(0, 70), st.integers(0, 3000), st.sampled_from([(), (1,), (3,), (4,)]), st.booleans()
+)
 def test_odd_shapes_never_crash(detector, short, long, channels, tall):
     shape = (long, short) if tall else (short, long)
     frame = np.random.default_rng(short).integers(0, 256, (*shape, *channels), np.uint8)
@@ -96,7 +103,15 @@ def test_bad_frames_are_named(detector, frame, cause):
 
 @pytest.mark.parametrize(
     "setting",
-    [{"threshold": 2}, {"threshold": np.nan}, {"min_size": 1}, {"min_size": 99, "max_size": 50}, {"threads": 0}, {"verifier": "x"}, {"model": "feet"}],
+    [
+        {"threshold": 2},
+        {"threshold": np.nan},
+        {"min_size": 1},
+        {"min_size": 99, "max_size": 50},
+        {"threads": 0},
+        {"verifier": "x"},
+        {"model": "feet"},
+    ],
 )
 def test_bad_settings_are_refused(setting):
     with pytest.raises(livedet.LivedetError):
@@ -105,14 +120,22 @@ def test_bad_settings_are_refused(setting):
 
 def test_settings_limit_what_is_reported():
     size = (640, 480)
-    small, large = hand(centre=(120, 300), length=90, size=size), hand(centre=(430, 260), length=270, size=size)
+    small, large = (
+        hand(centre=(120, 300), length=90, size=size),
+        hand(centre=(430, 260), length=270, size=size),
+    )
     frame = compose(room(size), small, large)
     assert len(livedet.Detector()(frame)) == 2
     assert len(livedet.Detector(max_detections=1)(frame)) == 1
     for setting, wanted in (({"min_size": 200}, large), ({"max_size": 140}, small)):
         (found,) = livedet.Detector(**setting)(frame)
         assert iou(found.xyxy, wanted.box) > 0.7
-    assert iou(livedet.Detector(verifier="none")(frame).xyxy[0], np.array([small.box, large.box])).max() > 0.5
+    assert (
+        iou(
+            livedet.Detector(verifier="none")(frame).xyxy[0], np.array([small.box, large.box])
+        ).max()
+        > 0.5
+    )
 
 
 def test_detections_index_like_arrays():
@@ -129,7 +152,9 @@ def test_detections_index_like_arrays():
 
 def run_python(code):
     environment = os.environ | {"PYTHONPATH": os.path.dirname(__file__)}
-    return subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, timeout=200)
+    return subprocess.run(
+        [sys.executable, "-c", code], env=environment, capture_output=True, text=True, timeout=200
+    )
 
 
 def test_detecting_imports_nothing_heavy_and_changes_no_setting():

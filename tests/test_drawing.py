@@ -45,8 +45,15 @@ def test_each_label_looks_different_and_stays_in_the_frame(seen):
     frame, found = seen
     cornered = replace(found, xyxy=np.array([[300, 0, 320, 30]], np.float32))
     labels = ["", "fist", "<b>=1</b>", "手话", "汉字", "кулак", "يد", "a\nb", "x" * 500]
-    drawn = [livedet.draw(frame.copy(), replace(cornered, label=np.array([label])), boxes=False, masks=False) for label in labels]
-    assert len({cv2.inRange(picture, (0, 0, 0), (70, 70, 70)).tobytes() for picture in drawn}) == len(labels)
+    drawn = [
+        livedet.draw(
+            frame.copy(), replace(cornered, label=np.array([label])), boxes=False, masks=False
+        )
+        for label in labels
+    ]
+    assert len(
+        {cv2.inRange(picture, (0, 0, 0), (70, 70, 70)).tobytes() for picture in drawn}
+    ) == len(labels)
     assert all((picture != frame).any(2).sum() > 400 for picture in drawn)
 
 

@@ -17,11 +17,15 @@ class Boosting(NamedTuple):
     real: bool  # learners vote their log odds; otherwise their decision, as in the paper
 
 
-def weighted_histograms(bins: NDArray[np.intp], positive: NDArray[np.bool_], weights: Any) -> NDArray[Any]:
+def weighted_histograms(
+    bins: NDArray[np.intp], positive: NDArray[np.bool_], weights: Any
+) -> NDArray[Any]:
     """(2, components, BINS): p(d | c) P(c) for the negative and the positive class."""
     count = bins.shape[1]
     places = bins + np.arange(count) * BINS + positive[:, None] * (count * BINS)
-    return np.bincount(places.ravel(), weights.repeat(count), 2 * count * BINS).reshape(2, count, BINS)
+    return np.bincount(places.ravel(), weights.repeat(count), 2 * count * BINS).reshape(
+        2, count, BINS
+    )
 
 
 def _real_learner(raw: NDArray[Any], smooth: NDArray[Any]) -> tuple[int, NDArray[Any]]:

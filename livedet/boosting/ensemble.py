@@ -47,11 +47,19 @@ class Ensemble:
     votes: NDArray[np.float32]  # (outputs, components, bins) log odds
 
     def __post_init__(self) -> None:
-        require(self.kernel.name in KERNELS and 1 <= self.kernel.degree <= 10, "its kernel is unknown")
-        require(self.votes.ndim == 3 and self.votes.size and self.examples.ndim == 2, "it has no learners")
+        require(
+            self.kernel.name in KERNELS and 1 <= self.kernel.degree <= 10, "its kernel is unknown"
+        )
+        require(
+            self.votes.ndim == 3 and self.votes.size and self.examples.ndim == 2,
+            "it has no learners",
+        )
         (count, features), components = self.examples.shape, self.votes.shape[1]
         shapes = self.mean.shape, self.directions.shape, self.offsets.shape
-        require(shapes == ((features,), (count, components), (components,)), "its ensemble's arrays do not fit")
+        require(
+            shapes == ((features,), (count, components), (components,)),
+            "its ensemble's arrays do not fit",
+        )
 
     def project(self, rows: NDArray[Any]) -> NDArray[np.float32]:
         """Equation 4."""

@@ -80,7 +80,11 @@ class KernelBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
     ) -> None:  # fmt: skip
         self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
         self.n_components, self.n_estimators, self.n_bags = n_components, n_estimators, n_bags
-        self.subspace_share, self.max_features, self.smoothing = subspace_share, max_features, smoothing
+        self.subspace_share, self.max_features, self.smoothing = (
+            subspace_share,
+            max_features,
+            smoothing,
+        )
         self.algorithm, self.class_weight = algorithm, class_weight
         self.max_examples, self.random_state = max_examples, random_state
 
@@ -131,26 +135,54 @@ def _calibration(odds: NDArray[Any], classes: Indices, weights: NDArray[Any]) ->
         return 2.0
     margins = np.where(_targets(classes), odds, -odds)[known].reshape(-1, 1)
     both = np.vstack([margins, -margins]), np.repeat([1, 0], len(margins))
-    line = LogisticRegression(fit_intercept=False).fit(*both, np.tile(weights[known].repeat(odds.shape[1]), 2))
+    line = LogisticRegression(fit_intercept=False).fit(
+        *both, np.tile(weights[known].repeat(odds.shape[1]), 2)
+    )
     return float(np.clip(line.coef_[0, 0], 0.01, 4))
 
 
 class _Fit:
     """The working arrays of one call of `fit`."""
 
-    def __init__(self, of: KernelBoostClassifier, X: Any, classes: Indices, groups: Indices, weights: Any, rng: np.random.Generator) -> None:
-        self.of, self.classes, self.groups, self.weights, self.rng = of, classes, groups, weights, rng
+    def __init__(
+        self,
+        of: KernelBoostClassifier,
+        X: Any,
+        classes: Indices,
+        groups: Indices,
+        weights: Any,
+        rng: np.random.Generator,
+    ) -> None:
+        self.of, self.classes, self.groups, self.weights, self.rng = (
+            of,
+            classes,
+            groups,
+            weights,
+            rng,
+        )
         self.mean = X.mean(0)
-        self.pool = np.sort(np.argsort(self._ranks(), kind="stable")[: max(of.max_examples, classes.max() + 1)])
+        self.pool = np.sort(
+            np.argsort(self._ranks(), kind="stable")[: max(of.max_examples, classes.max() + 1)]
+        )
         self.examples = X[self.pool] - self.mean
         spread = float(np.square(self.examples).sum(1).mean()) or 1.0
-        scale = 2 * spread if of.kernel == "gaussian" else spread  # the mean squared distance, or length
+        scale = (
+            2 * spread if of.kernel == "gaussian" else spread
+        )  # the mean squared distance, or length
         self.kernel = Kernel(of.kernel, float(of.gamma / scale), int(of.degree), float(of.coef0))
-        self.gram = np.concatenate([self.kernel(X[i : i + 4096] - self.mean, self.examples) for i in range(0, len(X), 4096)])
+        self.gram = np.concatenate(
+            [
+                self.kernel(X[i : i + 4096] - self.mean, self.examples)
+                for i in range(0, len(X), 4096)
+            ]
+        )
 
     def _ranks(self) -> NDArray[Any]:
         """For each example, its group's place in a random order of its class's groups, from 0 to 1."""
-        lots, ranks = self.rng.random(self.groups.max() + 1)[self.groups], np.empty(len(self.groups))
+        lots, ranks = (
+            self.rng.random(self.groups.max() + 1)[self.groups],
+            np.empty(len(self.groups)),
+        )
         for members in (self.classes == c for c in range(self.classes.max() + 1)):
             distinct, place = np.unique(lots[members], return_inverse=True)
             ranks[members] = place / len(distinct)
@@ -165,7 +197,9 @@ class _Fit:
             if len(pooled):
                 own = ranks[self.pool[pooled]]
                 chosen = pooled[own <= np.quantile(own, of.subspace_share, method="lower")]
-                found = principal_directions(self.gram[np.ix_(self.pool[chosen], chosen)], of.n_components)
+                found = principal_directions(
+                    self.gram[np.ix_(self.pool[chosen], chosen)], of.n_components
+                )
                 parts.append(np.zeros((len(self.pool), found.shape[1])))
                 parts[-1][chosen] = found
                 building = np.isin(self.groups, self.groups[self.pool[chosen]]) & members
@@ -176,7 +210,12 @@ class _Fit:
         low, gain = projections.min(0), BINS * 0.999 / (np.ptp(projections, 0) + 1e-6)
         bins = bin_of((projections - low) * gain, BINS)
         settings = Boosting(of.n_estimators, of.smoothing, of.max_features, of.algorithm == "real")
-        votes = np.array([boost(bins, target, self.weights[boosted], settings, self.rng) for target in _targets(self.classes)[boosted].T])
+        votes = np.array(
+            [
+                boost(bins, target, self.weights[boosted], settings, self.rng)
+                for target in _targets(self.classes)[boosted].T
+            ]
+        )
         used = votes.any((0, 2)) | (np.arange(len(low)) == 0)
         return (directions * gain)[:, used], (-low * gain)[used], votes[:, used]
 
@@ -185,7 +224,10 @@ class _Fit:
         bags, count = [], self.of.n_bags
         held_out, times = np.zeros(_targets(self.classes).shape), np.zeros((len(self.classes), 1))
         folds = FOLDS - 1 - (self._ranks() * FOLDS).astype(int)
-        spare = count > 1 and min(len(set(self.groups[self.classes == c])) for c in set(self.classes)) >= FOLDS
+        spare = (
+            count > 1
+            and min(len(set(self.groups[self.classes == c])) for c in set(self.classes)) >= FOLDS
+        )
         for bag in range(count):
             out = (folds == bag % FOLDS) & spare
             directions, offsets, votes = self._bag(~out)

@@ -20,7 +20,10 @@ CONTRAST_WEIGHT = 2.0
 
 def _pooling() -> NDArray[np.float32]:
     """(POOLED, cells): Gaussian pooling along one axis, which forgives small shifts."""
-    cells, centres = (np.arange(SIDE // CELL) + 0.5) * CELL / SIDE, (np.arange(POOLED)[:, None] + 0.5) / POOLED
+    cells, centres = (
+        (np.arange(SIDE // CELL) + 0.5) * CELL / SIDE,
+        (np.arange(POOLED)[:, None] + 0.5) / POOLED,
+    )
     weights = np.exp(-2 * ((cells - centres) * POOLED) ** 2)
     weights *= np.exp(-0.5 * ((2 * centres - 1) / CENTRE) ** 2) / weights.sum(1, keepdims=True)
     return weights.astype(np.float32)
@@ -36,7 +39,9 @@ def _square(picture: NDArray[Any]) -> NDArray[Any]:
 def sobel(picture: Frame) -> NDArray[np.float32]:
     """The paper's: gradient magnitudes at 128 x 128, with zero mean and unit variance."""
     grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
-    gradient = _square(cv2.magnitude(cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1)))
+    gradient = _square(
+        cv2.magnitude(cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1))
+    )
     return np.asarray((gradient - gradient.mean()) / (gradient.std() + 1e-6)).ravel()
 
 

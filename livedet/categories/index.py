@@ -38,7 +38,10 @@ class Categories:
 
     def __post_init__(self) -> None:
         require(LENGTHS.get(self.descriptor) == len(self.ensemble.mean), "its features are unknown")
-        require(self.names.shape == (max(len(self.ensemble.votes), 2),), "its names do not fit its learners")
+        require(
+            self.names.shape == (max(len(self.ensemble.votes), 2),),
+            "its names do not fit its learners",
+        )
 
     def save(self, path: PathLike) -> None:
         archive.save(self, "index", path)
@@ -49,7 +52,11 @@ class Categories:
 
     def number_of(self, name: str) -> int:
         names = self.names.tolist()
-        alike = [name] if name in names else [known for known in names if known.casefold() == name.casefold()]
+        alike = (
+            [name]
+            if name in names
+            else [known for known in names if known.casefold() == name.casefold()]
+        )
         if len(alike) != 1:
             raise LivedetError(f"there is no category {name!r}; there are {', '.join(names)}")
         return int(names.index(alike[0]))
@@ -69,14 +76,20 @@ def _sample_video(path: Path, every: float, problems: Problems) -> Iterator[Samp
             if shot.time >= due - 1e-3:
                 due = (int((shot.time + 1e-3) / every) + 1) * every if every else 0
                 scale = min(LONGEST / max(shot.picture.shape), 1)
-                yield Sample(path, shot.time, cv2.resize(shot.picture, None, None, scale, scale, cv2.INTER_AREA))
+                yield Sample(
+                    path,
+                    shot.time,
+                    cv2.resize(shot.picture, None, None, scale, scale, cv2.INTER_AREA),
+                )
         problems += [f"part of {path}: {loss}" for loss in source.losses]
 
 
 def sample(paths: Sequence[Path], every: float, problems: Problems) -> Iterator[Sample]:
     """Pictures, and a video's frames `every` so many seconds, from files and folders."""
     for given in paths:
-        for path in (p for p in walk(given) if is_picture(p) or is_video(p)) if given.is_dir() else [given]:
+        for path in (
+            (p for p in walk(given) if is_picture(p) or is_video(p)) if given.is_dir() else [given]
+        ):
             with problems.skipping(path):
                 if is_picture(path):
                     yield Sample(path, None, read_picture(path, LONGEST))

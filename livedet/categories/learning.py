@@ -36,20 +36,35 @@ class Learnt:
         if np.isnan(self.held_out).any():
             return ["there are too few pictures to hold any out, so the accuracy is unknown"]
         right = self.held_out.argmax(1) == self.classes
-        shares = (f"{name} {right[self.classes == c].mean():.0%}" for c, name in enumerate(self.categories.names))
+        shares = (
+            f"{name} {right[self.classes == c].mean():.0%}"
+            for c, name in enumerate(self.categories.names)
+        )
         return [f"held-out accuracy: {', '.join(shares)}"]
 
 
 def both_ways(picture: Frame, descriptor: str) -> NDArray[np.float32]:
     """The descriptors of a picture and of its mirror image."""
-    return np.array([DESCRIPTORS[descriptor](np.ascontiguousarray(side)) for side in (picture, picture[:, ::-1])])
+    return np.array(
+        [
+            DESCRIPTORS[descriptor](np.ascontiguousarray(side))
+            for side in (picture, picture[:, ::-1])
+        ]
+    )
 
 
-def fit_pictures(pairs: NDArray[np.float32], labels: Any, mirror: bool = True, **settings: Any) -> KernelBoostClassifier:
+def fit_pictures(
+    pairs: NDArray[np.float32], labels: Any, mirror: bool = True, **settings: Any
+) -> KernelBoostClassifier:
     """`pairs` is (pictures, 2, features), as `both_ways` gives."""
     copies = 1 + mirror
-    rows, groups = pairs[:, :copies].reshape(-1, pairs.shape[2]), np.arange(len(pairs)).repeat(copies)
-    return KernelBoostClassifier(class_weight="balanced", **settings).fit(rows, np.repeat(labels, copies), groups)
+    rows, groups = (
+        pairs[:, :copies].reshape(-1, pairs.shape[2]),
+        np.arange(len(pairs)).repeat(copies),
+    )
+    return KernelBoostClassifier(class_weight="balanced", **settings).fit(
+        rows, np.repeat(labels, copies), groups
+    )
 
 
 def _list_pictures(folder: Path) -> dict[str, list[Path]]:
@@ -59,16 +74,24 @@ def _list_pictures(folder: Path) -> dict[str, list[Path]]:
         # "train" is a split only above other folders; by itself it is a vehicle
         parts = parts[1:] if len(parts) > 1 and split_named(parts[0]) in ("train", "val") else parts
         if parts and split_of(parts) != "test":
-            found.setdefault("background" if BACKGROUND.fullmatch(parts[0]) else parts[0], []).append(path)
+            found.setdefault(
+                "background" if BACKGROUND.fullmatch(parts[0]) else parts[0], []
+            ).append(path)
     if "background" not in found or not 2 <= len(found) <= MOST_CATEGORIES:
-        raise LivedetError(f"{folder} needs a subfolder named background, and one for each of up to {MOST_CATEGORIES - 1} categories")
+        raise LivedetError(
+            f"{folder} needs a subfolder named background, and one for each of up to {MOST_CATEGORIES - 1} categories"
+        )
     for name, paths in found.items():
         if len(paths) > MOST:
-            raise LivedetError(f"{folder / name} has over the limit of {MOST} pictures; fewer will do as well")
+            raise LivedetError(
+                f"{folder / name} has over the limit of {MOST} pictures; fewer will do as well"
+            )
     return found
 
 
-def learn(folder: Path, descriptor: str, mirror: bool, problems: Problems, **settings: Any) -> Learnt:
+def learn(
+    folder: Path, descriptor: str, mirror: bool, problems: Problems, **settings: Any
+) -> Learnt:
     listed = _list_pictures(folder)
 
     def read(item: tuple[str, Path]) -> Any:
@@ -83,7 +106,12 @@ def learn(folder: Path, descriptor: str, mirror: bool, problems: Problems, **set
     labels, paths, pairs = zip(*found, strict=True)
     stacked = np.array(pairs)
     classifier = fit_pictures(stacked, labels, mirror, random_state=0, **settings)
-    categories, odds = Categories(classifier.classes_, descriptor, classifier.ensemble_), classifier.held_out_log_odds_
+    categories, odds = (
+        Categories(classifier.classes_, descriptor, classifier.ensemble_),
+        classifier.held_out_log_odds_,
+    )
     with np.errstate(invalid="ignore"):
         held_out = probabilities(odds[:: 1 + mirror])
-    return Learnt(categories, list(paths), stacked[:, 0], np.searchsorted(categories.names, labels), held_out)
+    return Learnt(
+        categories, list(paths), stacked[:, 0], np.searchsorted(categories.names, labels), held_out
+    )

@@ -30,11 +30,17 @@ def _reconstructions(learnt: Learnt, category: int) -> dict[str, Any]:
     count = min(SHOWN, len(members) // 2)
     shown, rows = members[:count], learnt.rows[members[count:MOST_FITTED]].astype(float)
     mean, components = rows.mean(0), min(COMPONENTS, len(rows))
-    subspace = KernelPCA(components, kernel="rbf", gamma=0.5 / (rows.var(0).sum() + 1e-9)).fit(rows - mean)
+    subspace = KernelPCA(components, kernel="rbf", gamma=0.5 / (rows.var(0).sum() + 1e-9)).fit(
+        rows - mean
+    )
     places = [subspace.transform(some - mean) for some in (rows, learnt.rows[shown])]
     rebuilt = mean + Ridge(1e-3).fit(places[0], rows - mean).predict(places[1])
     pictures = [
-        [embedded(cv2.resize(read_picture(learnt.paths[i], 2 * SIDE), (SIDE, SIDE))), _picture_of(learnt.rows[i], descriptor), _picture_of(row, descriptor)]
+        [
+            embedded(cv2.resize(read_picture(learnt.paths[i], 2 * SIDE), (SIDE, SIDE))),
+            _picture_of(learnt.rows[i], descriptor),
+            _picture_of(row, descriptor),
+        ]
         for i, row in zip(shown, rebuilt, strict=True)
     ]
     return {"components": components, "rebuilt": pictures}
@@ -45,10 +51,24 @@ def _histograms(learnt: Learnt, projections: Any, category: int) -> str:
     votes, inside = learnt.categories.ensemble.votes, learnt.classes == category
     own, bins = votes[min(category, len(votes) - 1)], votes.shape[2]
     cast = own[np.arange(len(own)), bin_of(projections, bins)]
-    figure, best = new_figure(10, 2.2), np.argsort(-np.abs(cast[inside].mean(0) - cast[~inside].mean(0)))
+    figure, best = (
+        new_figure(10, 2.2),
+        np.argsort(-np.abs(cast[inside].mean(0) - cast[~inside].mean(0))),
+    )
     for axes, component in zip(figure.subplots(1, SHOWN), best, strict=False):
-        for members, colour, name in ((inside, "tab:blue", "this category"), (~inside, "tab:red", "the others")):
-            axes.hist(projections[members, component].clip(0, bins), bins, (0, bins), density=True, alpha=0.55, color=colour, label=name)
+        for members, colour, name in (
+            (inside, "tab:blue", "this category"),
+            (~inside, "tab:red", "the others"),
+        ):
+            axes.hist(
+                projections[members, component].clip(0, bins),
+                bins,
+                (0, bins),
+                density=True,
+                alpha=0.55,
+                color=colour,
+                label=name,
+            )
         axes.set(title=f"component {component}", xticks=[], yticks=[])
     figure.axes[0].legend()
     return embedded_figure(figure)
@@ -57,7 +77,13 @@ def _histograms(learnt: Learnt, projections: Any, category: int) -> str:
 def write_report(path: Path, title: str, learnt: Learnt) -> None:
     projections = learnt.categories.ensemble.project(learnt.rows)
     categories = [
-        {"name": name, "histograms": _histograms(learnt, projections, c), **_reconstructions(learnt, c)}
+        {
+            "name": name,
+            "histograms": _histograms(learnt, projections, c),
+            **_reconstructions(learnt, c),
+        }
         for c, name in enumerate(learnt.categories.names)
     ]
-    write_page(path, "categories.html", title=title, summary=learnt.summary()[0], categories=categories)
+    write_page(
+        path, "categories.html", title=title, summary=learnt.summary()[0], categories=categories
+    )

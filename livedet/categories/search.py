@@ -13,10 +13,15 @@ from livedet.video.converter import fit
 THUMBNAIL, COLUMNS = (280, 210), 5
 
 
-def search(categories: Categories, name: str, samples: Iterable[Sample], count: int) -> list[tuple[float, Sample]]:
+def search(
+    categories: Categories, name: str, samples: Iterable[Sample], count: int
+) -> list[tuple[float, Sample]]:
     """The likeliest samples, best first, each with its probability and only a thumbnail."""
     number = categories.number_of(name)
-    scored = ((float(chances[number]), sample._replace(picture=fit(sample.picture, THUMBNAIL))) for sample, chances in categories.classify(samples))
+    scored = (
+        (float(chances[number]), sample._replace(picture=fit(sample.picture, THUMBNAIL)))
+        for sample, chances in categories.classify(samples)
+    )
     return heapq.nlargest(count, scored, key=lambda pair: pair[0])
 
 
@@ -28,4 +33,6 @@ def contact_sheet(ranked: list[tuple[float, Sample]]) -> Frame:
         tiles.append(np.pad(caption(tile, sample.path.name, bottom=True), ((2, 2), (2, 2), (0, 0))))
     columns = min(COLUMNS, len(tiles))
     tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % columns)
-    return np.vstack([np.hstack(tiles[first : first + columns]) for first in range(0, len(tiles), columns)])
+    return np.vstack(
+        [np.hstack(tiles[first : first + columns]) for first in range(0, len(tiles), columns)]
+    )

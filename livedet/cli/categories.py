@@ -19,7 +19,13 @@ from livedet.cli.common import (
 
 sampling_options = options(
     click.argument("paths", type=PATH, nargs=-1, required=True, metavar="PATH..."),
-    click.option("--every", type=Seconds(), default=1, show_default=True, help="Between a video's sampled frames."),
+    click.option(
+        "--every",
+        type=Seconds(),
+        default=1,
+        show_default=True,
+        help="Between a video's sampled frames.",
+    ),
 )
 
 
@@ -37,10 +43,28 @@ def command() -> None:
 @click.argument("folder", type=PATH)
 @model_output
 @click.option("--features", type=click.Choice(["hog", "sobel"]), default="hog", show_default=True)
-@click.option("--kernel", type=click.Choice(["gaussian", "polynomial", "sigmoid"]), default="gaussian", show_default=True)
-@click.option("--mirror/--no-mirror", default=True, show_default=True, help="A mirror image shows the same category.")
+@click.option(
+    "--kernel",
+    type=click.Choice(["gaussian", "polynomial", "sigmoid"]),
+    default="gaussian",
+    show_default=True,
+)
+@click.option(
+    "--mirror/--no-mirror",
+    default=True,
+    show_default=True,
+    help="A mirror image shows the same category.",
+)
 @click.option("--report", type=PATH, help="A page with histograms and reconstructions.")
-def train(folder: Path, output: Path, overwrite: bool, features: str, kernel: str, mirror: bool, report: Path | None) -> None:
+def train(
+    folder: Path,
+    output: Path,
+    overwrite: bool,
+    features: str,
+    kernel: str,
+    mirror: bool,
+    report: Path | None,
+) -> None:
     """Learn from FOLDER, which has one subfolder for each category and one named background.
 
     \b
@@ -104,8 +128,12 @@ def classify(model: Path, paths: tuple[Path, ...], every: float) -> int:
     categories, problems, table = Categories.load(model), Problems(), None
     names = categories.names.tolist()
     for one, chances in categories.classify(sample(paths, every, problems)):
-        table = table or _table("file", "time", "category", "probability", *(f"p({name})" for name in names))
-        table.write([*_place(one), names[chances.argmax()], round(chances.max(), 4), *chances.round(4)])
+        table = table or _table(
+            "file", "time", "category", "probability", *(f"p({name})" for name in names)
+        )
+        table.write(
+            [*_place(one), names[chances.argmax()], round(chances.max(), 4), *chances.round(4)]
+        )
     return _finish(problems, bool(table))
 
 
@@ -113,10 +141,20 @@ def classify(model: Path, paths: tuple[Path, ...], every: float) -> int:
 @click.argument("model", type=PATH)
 @click.argument("category")
 @sampling_options
-@click.option("--top", type=click.IntRange(1, 1000), default=20, show_default=True, help="How many to list.")
+@click.option(
+    "--top", type=click.IntRange(1, 1000), default=20, show_default=True, help="How many to list."
+)
 @click.option("--sheet", type=PATH, help="A contact sheet to write, as .jpg or .png.")
 @overwrite_option
-def search(model: Path, category: str, paths: tuple[Path, ...], every: float, top: int, sheet: Path | None, overwrite: bool) -> int:
+def search(
+    model: Path,
+    category: str,
+    paths: tuple[Path, ...],
+    every: float,
+    top: int,
+    sheet: Path | None,
+    overwrite: bool,
+) -> int:
     """Print the pictures and frames that most likely show CATEGORY, best first, as CSV.
 
     \b
@@ -132,7 +170,9 @@ def search(model: Path, category: str, paths: tuple[Path, ...], every: float, to
     if sheet:
         check_picture_name(sheet)
         check_writable(sheet, overwrite, model, *paths)
-    ranked = searching.search(Categories.load(model), category, sample(paths, every, problems := Problems()), top)
+    ranked = searching.search(
+        Categories.load(model), category, sample(paths, every, problems := Problems()), top
+    )
     status, table = _finish(problems, bool(ranked)), _table("rank", "file", "time", "probability")
     for rank, (chance, one) in enumerate(ranked, 1):
         table.write([rank, *_place(one), round(chance, 4)])

@@ -42,19 +42,27 @@ def options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace existing outputs.")
 model_output = options(
-    click.option("-o", "--output", type=PATH, required=True, help="The model file to write, an .npz."),
+    click.option(
+        "-o", "--output", type=PATH, required=True, help="The model file to write, an .npz."
+    ),
     overwrite_option,
 )
 column_options = options(
-    click.option("--label-column", metavar="NAME", help="For crops: the labels' column in labels.csv."),
+    click.option(
+        "--label-column", metavar="NAME", help="For crops: the labels' column in labels.csv."
+    ),
     click.option("--pose", metavar="NAME", multiple=True, help="For crops: a parameter's column."),
-    click.option("--angle", metavar="NAME", multiple=True, help="For crops: a column of degrees, which wrap."),
+    click.option(
+        "--angle", metavar="NAME", multiple=True, help="For crops: a column of degrees, which wrap."
+    ),
 )
 detector_options = options(
     click.option("--threshold", type=click.FloatRange(0, 1), help="The least score to report."),
     click.option("--min-size", type=click.FloatRange(8), help="The smallest object, in pixels."),
     click.option("--max-size", type=click.FloatRange(8), help="The largest object, in pixels."),
-    click.option("--max-detections", type=click.IntRange(1), default=100, help="The most objects a frame."),
+    click.option(
+        "--max-detections", type=click.IntRange(1), default=100, help="The most objects a frame."
+    ),
     click.option("--verifier", default="auto", metavar="NAME", help="'none' runs the bank alone."),
 )
 

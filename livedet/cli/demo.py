@@ -11,7 +11,9 @@ from livedet.cli.common import PATH, overwrite_option, say
 
 @click.command("demo", short_help="Find hands on the webcam, or in a rendered clip.")
 @click.option("--rendered", is_flag=True, help="Play the rendered clip even if there is a camera.")
-@click.option("-o", "--output", type=PATH, help="Write the annotated rendered clip, with no window.")
+@click.option(
+    "-o", "--output", type=PATH, help="Write the annotated rendered clip, with no window."
+)
 @overwrite_option
 def command(rendered: bool, output: Path | None, overwrite: bool) -> int:
     """Open the webcam in a window, and find hands in it.
@@ -46,7 +48,9 @@ def command(rendered: bool, output: Path | None, overwrite: bool) -> int:
             say("no camera, so " * (not rendered) + "these hands are rendered; press q to quit")
             looped = (picture.copy() for picture in itertools.cycle(clip))
             return play(Frames("the rendered clip", looped, 0), detector, Outputs(), window)
-        names = (Path(f"livedet-demo{f'-{n}' * (n > 1)}.mp4").absolute() for n in itertools.count(1))
+        names = (
+            Path(f"livedet-demo{f'-{n}' * (n > 1)}.mp4").absolute() for n in itertools.count(1)
+        )
         output = next(name for name in names if not name.exists())
         say("there is no display, so the demo goes to a file; its hands are rendered")
     return play(Frames("the rendered clip", clip, FRAMES), detector, Outputs(output))

@@ -40,15 +40,30 @@ def command(
     threshold, detector.threshold = detector.threshold, min(detector.threshold, LOWEST_SCORE)
     columns, parameters = Columns(label_column, pose, angle), detector.model.modes.parameters
     if columns.parameters and columns.parameters != parameters:
-        raise LivedetError(f"give --pose and --angle as in training: {', '.join(dict(parameters)) or 'not at all'}")
+        raise LivedetError(
+            f"give --pose and --angle as in training: {', '.join(dict(parameters)) or 'not at all'}"
+        )
     dataset = read_dataset([data], columns=columns)
     split = next((name for name in ("test", "val") if dataset.split(name)), "")
-    evaluation, records = evaluate(detector, dataset, dataset.split(split) if split else dataset.records)
+    evaluation, records = evaluate(
+        detector, dataset, dataset.split(split) if split else dataset.records
+    )
     figures = evaluation.figures(threshold, parameters)
     for line in dataset.problems.summary():
         say(line)
-    say(f"{len(records)} pictures" + f" of the {split} split" * bool(split) + f", threshold {threshold:.2f}")
+    say(
+        f"{len(records)} pictures"
+        + f" of the {split} split" * bool(split)
+        + f", threshold {threshold:.2f}"
+    )
     for name, value in figures.items():
         click.echo(f"{name:16} {value:.3f}")
     if report:
-        write_report(report, f"{Path(model).name} on {data.resolve().name}", evaluation, records, threshold, figures)
+        write_report(
+            report,
+            f"{Path(model).name} on {data.resolve().name}",
+            evaluation,
+            records,
+            threshold,
+            figures,
+        )

@@ -9,11 +9,19 @@ from livedet.cli.common import PATH, overwrite_option, say
 
 @click.command("modes", short_help="See a model's modes on a page, and label them.")
 @click.argument("name", metavar="MODEL")
-@click.option("-o", "--output", type=PATH, required=True, help="The page, or with --labels the new model.")
-@click.option("--labels", type=PATH, help="A CSV with the columns mode and label, as the page gives.")
-@click.option("--data", type=PATH, help="The folder of training pictures, to show each mode's medoid.")
+@click.option(
+    "-o", "--output", type=PATH, required=True, help="The page, or with --labels the new model."
+)
+@click.option(
+    "--labels", type=PATH, help="A CSV with the columns mode and label, as the page gives."
+)
+@click.option(
+    "--data", type=PATH, help="The folder of training pictures, to show each mode's medoid."
+)
 @overwrite_option
-def command(name: str, output: Path, labels: Path | None, data: Path | None, overwrite: bool) -> None:
+def command(
+    name: str, output: Path, labels: Path | None, data: Path | None, overwrite: bool
+) -> None:
     """Write a page on which to label MODEL's modes, or apply the labels that it gave.
 
     \b
@@ -36,4 +44,8 @@ def command(name: str, output: Path, labels: Path | None, data: Path | None, ove
         raise click.UsageError("without --labels the output is a page; name it .html")
     check_writable(output, overwrite, locate(name))
     found = write_mode_page(model, output, Path(name).name, locate(name).parent, data)
-    say(f"wrote {output}" + "; to see the medoids, give the training pictures with --data" * (not found and any(model.modes.origin)))
+    say(
+        f"wrote {output}"
+        + "; to see the medoids, give the training pictures with --data"
+        * (not found and any(model.modes.origin))
+    )

@@ -32,15 +32,40 @@ def _pairs(_: Any, __: Any, values: tuple[str, ...]) -> dict[str, str]:
 @click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
 @click.option("-m", "--model", default="hands", metavar="MODEL", help="A shipped name or a path.")
 @click.option("-o", "--output", type=PATH, help="An annotated video, - for a pipe, or a folder.")
-@click.option("--export", "exports", type=PATH, multiple=True, help="Results, by the file's ending; - for JSON Lines on standard output.")
-@click.option("--set", "settings", multiple=True, callback=_pairs, metavar="NAME=VALUE", help="An exporter's option.")
+@click.option(
+    "--export",
+    "exports",
+    type=PATH,
+    multiple=True,
+    help="Results, by the file's ending; - for JSON Lines on standard output.",
+)
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    callback=_pairs,
+    metavar="NAME=VALUE",
+    help="An exporter's option.",
+)
 @click.option("--show", is_flag=True, help="Open a window.")
 @click.option("--start", type=Seconds(), default=0, help="Where to begin in a file.")
 @click.option("--end", type=Seconds(), help="Where to stop.")
 @click.option("--mirrored", is_flag=True, help="The footage is a mirror image, as selfies are.")
-@click.option("--reconnect", type=Seconds(), default=10, show_default=True, help="How long to wait for a broken stream.")
-@click.option("--formats", metavar="LIST", help="For a folder: what to write, such as jsonl,eaf,mp4.  [default: jsonl]")
-@click.option("--jobs", type=click.IntRange(1), help="For a folder: files at once.  [default: the cores]")
+@click.option(
+    "--reconnect",
+    type=Seconds(),
+    default=10,
+    show_default=True,
+    help="How long to wait for a broken stream.",
+)
+@click.option(
+    "--formats",
+    metavar="LIST",
+    help="For a folder: what to write, such as jsonl,eaf,mp4.  [default: jsonl]",
+)
+@click.option(
+    "--jobs", type=click.IntRange(1), help="For a folder: files at once.  [default: the cores]"
+)
 @click.option("--cluster", metavar="ADDRESS", help="For a folder: a Dask scheduler to work on.")
 @detector_options
 @click.option("--threads", type=click.IntRange(1), help="Threads that share a frame.")
@@ -67,10 +92,17 @@ def command(
         raise click.UsageError("--end must come after --start")
     folder = output and str(output) != "-" and (output.is_dir() or not output.suffix)
     if len(sources) > 1 or Path(sources[0]).is_dir() or folder or formats or cluster:
-        if not output or output.is_file() or (not folder and output.suffix[1:2].isalpha()) or str(output) == "-":
+        if (
+            not output
+            or output.is_file()
+            or (not folder and output.suffix[1:2].isalpha())
+            or str(output) == "-"
+        ):
             raise click.UsageError("a folder, several files or --formats need -o FOLDER")
         if exports or show:
-            raise click.UsageError("with -o FOLDER, choose files by --formats, not --export or --show")
+            raise click.UsageError(
+                "with -o FOLDER, choose files by --formats, not --export or --show"
+            )
         from livedet.running.corpus import Settings
 
         names = dict.fromkeys(name.strip(" .").lower() for name in (formats or "jsonl").split(","))
@@ -87,9 +119,13 @@ def command(
 
     if output == STANDARD and sys.stdout.isatty():
         raise click.UsageError("-o - writes video; pipe it to a player")
-    outputs = Outputs(output, exports if exports or output or show else [STANDARD], settings, mirrored)
+    outputs = Outputs(
+        output, exports if exports or output or show else [STANDARD], settings, mirrored
+    )
     outputs.check(overwrite, *map(Path, (sources[0], model, *settings.values())))
-    detector = Detector(model, threads=threads or (1 if cores() <= 4 else 2), **tuning)  # codecs need cores too
+    detector = Detector(
+        model, threads=threads or (1 if cores() <= 4 else 2), **tuning
+    )  # codecs need cores too
     with contextlib.closing(Window()) if show else contextlib.nullcontext() as window:
         source = open_source(sources[0], start, end, reconnect, lambda: warm_up(detector))
         return play(source, detector, outputs, window, end)
@@ -119,10 +155,22 @@ def _run_corpus(
         warm_up(detector)  # so that the workers do not all compile
         workers = local_workers(min(jobs or cores(), len(planned)))
     with workers as pool:
-        results = list(tqdm(run_jobs(planned, pool), total=len(planned), unit=" files", leave=False, disable=None))
+        results = list(
+            tqdm(
+                run_jobs(planned, pool),
+                total=len(planned),
+                unit=" files",
+                leave=False,
+                disable=None,
+            )
+        )
     for result in sorted(results, key=lambda result: result.source):
         if result.message:
-            say(result.message if result.state == "failed" else f"{result.source} is damaged: {result.message}")
+            say(
+                result.message
+                if result.state == "failed"
+                else f"{result.source} is damaged: {result.message}"
+            )
     states = Counter(result.state for result in results)
     say(
         f"{len(results)} files, {sum(result.frames for result in results)} frames: {states['done']} done, "

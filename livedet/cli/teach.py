@@ -23,9 +23,13 @@ def _box(_: Any, __: Any, text: str | None) -> tuple[float, ...] | None:
 @click.command("teach", short_help="Train from one box drawn on a camera or a clip.")
 @click.argument("source")
 @model_output
-@click.option("--box", callback=_box, metavar="X,Y,W,H", help="The object, in pixels. Without it, draw one.")
+@click.option(
+    "--box", callback=_box, metavar="X,Y,W,H", help="The object, in pixels. Without it, draw one."
+)
 @click.option("--at", type=Seconds(), default=0, help="When in a clip the box applies.")
-@click.option("--seconds", type=Seconds(), help="How long to follow.  [default: a whole clip, 15 of a camera]")
+@click.option(
+    "--seconds", type=Seconds(), help="How long to follow.  [default: a whole clip, 15 of a camera]"
+)
 @click.option("--label", default="object", show_default=True, help="What to call it.")
 def command(
     source: str, output: Path, overwrite: bool, box: tuple[float, ...] | None, at: float,
@@ -54,14 +58,22 @@ def command(
     try:
         shown = contextlib.nullcontext() if box else contextlib.closing(Window())
     except NoDisplayError:
-        raise click.UsageError("there is no display to draw on; give the object with --box") from None
+        raise click.UsageError(
+            "there is no display to draw on; give the object with --box"
+        ) from None
     with shown as window:
         with open_source(source, at) as frames:
-            lesson, seen = watch(frames, box, seconds or (CAMERA_SECONDS if frames.live else math.inf), window)
+            lesson, seen = watch(
+                frames, box, seconds or (CAMERA_SECONDS if frames.live else math.inf), window
+            )
         say(f"followed the object in {lesson.found} of {seen} frames; training")
         trained = lesson.train(label, Settings(verifier="none", mirror=True))
         trained.model.save(output)
-        for line in (*trained.summary(), f"wrote {output}", *(f"{frames.name}: {loss}" for loss in frames.losses)):
+        for line in (
+            *trained.summary(),
+            f"wrote {output}",
+            *(f"{frames.name}: {loss}" for loss in frames.losses),
+        ):
             say(line)
         if window:
             play(open_source(source), Detector(trained.model), Outputs(), window)

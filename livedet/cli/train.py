@@ -13,14 +13,38 @@ from livedet.cli.common import PATH, column_options, model_output, say
 @click.command("train", short_help="Train a detector on your own labelled pictures.")
 @click.argument("data", type=PATH, nargs=-1, required=True)
 @model_output
-@click.option("--background", type=PATH, multiple=True, help="A folder of pictures without the object.")
-@click.option("--kernel", type=click.Choice(["auto", "hog", "chamfer", "pose"]), help="What makes two objects alike.")
-@click.option("--modes", type=click.IntRange(1), help="How many; by default the fewest that hold the accuracy.")
-@click.option("--verifier", type=click.Choice(["auto", "none", "kernel-boost", "network"]), help="A second stage; network needs PyTorch.")
+@click.option(
+    "--background", type=PATH, multiple=True, help="A folder of pictures without the object."
+)
+@click.option(
+    "--kernel",
+    type=click.Choice(["auto", "hog", "chamfer", "pose"]),
+    help="What makes two objects alike.",
+)
+@click.option(
+    "--modes",
+    type=click.IntRange(1),
+    help="How many; by default the fewest that hold the accuracy.",
+)
+@click.option(
+    "--verifier",
+    type=click.Choice(["auto", "none", "kernel-boost", "network"]),
+    help="A second stage; network needs PyTorch.",
+)
 @column_options
-@click.option("--mirror/--no-mirror", default=None, help="Learn mirror images too.  [default: unless labels or poses differ]")
-@click.option("--colour/--no-colour", default=None, help="Use colour as well as shape.  [default: colour]")
-@click.option("--effort", type=click.FloatRange(0, min_open=True), help="Scales the augmentation, and the time.  [default: 1]")
+@click.option(
+    "--mirror/--no-mirror",
+    default=None,
+    help="Learn mirror images too.  [default: unless labels or poses differ]",
+)
+@click.option(
+    "--colour/--no-colour", default=None, help="Use colour as well as shape.  [default: colour]"
+)
+@click.option(
+    "--effort",
+    type=click.FloatRange(0, min_open=True),
+    help="Scales the augmentation, and the time.  [default: 1]",
+)
 @click.option("--seed", type=click.IntRange(0), help="[default: 0]")
 def command(
     data: tuple[Path, ...], output: Path, overwrite: bool, background: tuple[Path, ...],
@@ -51,7 +75,9 @@ def command(
     replace(model, modes=model.modes.with_origin(origin)).save(output)
     for line in dataset.problems.summary() + trained.summary():
         say(line)
-    say(f"wrote {output}: {len(model.modes)} modes, verifier {model.verifier.name if model.verifier else 'none'}")
+    say(
+        f"wrote {output}: {len(model.modes)} modes, verifier {model.verifier.name if model.verifier else 'none'}"
+    )
 
 
 def _from(model: Path, picture: Path) -> str:

@@ -72,7 +72,9 @@ def read(document: dict[str, Any], file: Path, problems: Problems) -> list[Entry
         with problems.skipping(f"{file}, image {place}"):
             size, key = stated_size(image.get("width"), image.get("height")), str(image["id"])
             repeated |= {key} & entries.keys()
-            entries[key] = Entry(str(image["file_name"]), file, size=size, source=str(image.get("source") or ""))
+            entries[key] = Entry(
+                str(image["file_name"]), file, size=size, source=str(image.get("source") or "")
+            )
     for place, note in enumerate(document.get("annotations") or [], 1):
         with problems.skipping(f"{file}, annotation {place}"):
             if (key := str(note["image_id"])) not in entries:

@@ -31,17 +31,25 @@ def _from_table(table: Path, columns: Columns, problems: Problems) -> list[Entry
     rows = read_table(table, "file", *names, *filter(None, [columns.label]))
     for name in names:
         values = [row[name.casefold()] for _, row in rows]
-        if (commas := [v for v in values if "," in v]) and all(re.search(r",\d{3}\b", v) for v in commas):
-            raise LivedetError(f"{table}: {name} {commas[0]} is ambiguous; write it without the comma")
+        if (commas := [v for v in values if "," in v]) and all(
+            re.search(r",\d{3}\b", v) for v in commas
+        ):
+            raise LivedetError(
+                f"{table}: {name} {commas[0]} is ambiguous; write it without the comma"
+            )
     for line, row in rows:
         with problems.skipping(f"{table}, line {line}"):
             pose = tuple(number(row[name.casefold()]) for name in names)
             shape = Shape(WHOLE, row.get((columns.label or "label").casefold(), ""), pose=pose)
-            entries.append(Entry(row["file"], table, [shape], normalised=True, source=row.get("source", "")))
+            entries.append(
+                Entry(row["file"], table, [shape], normalised=True, source=row.get("source", ""))
+            )
     return entries
 
 
-def read(root: Path, pictures: list[Path], tables: list[Path], columns: Columns, problems: Problems) -> list[Entry]:
+def read(
+    root: Path, pictures: list[Path], tables: list[Path], columns: Columns, problems: Problems
+) -> list[Entry]:
     """Where no table lists the crops, each one's folder is its label."""
     if not tables and (columns.label or columns.parameters):
         raise LivedetError(f"{root} has no labels.csv to take those columns from")

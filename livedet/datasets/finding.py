@@ -49,7 +49,9 @@ class Finder:
         twins = self._by_stem.get(_key(file.stem), []) if own else []
         if not twins and os.path.isfile(direct):
             return direct
-        matches = twins or self._by_stem.get(_key(given.stem)) or self._by_stem.get(_key(given.name))
+        matches = (
+            twins or self._by_stem.get(_key(given.stem)) or self._by_stem.get(_key(given.name))
+        )
         if not matches:
             raise LivedetError(f"{file}: cannot find its picture {given.name}")
         wanted, near = [_key(part) for part in reversed(given.parts)], list(file.absolute().parts)

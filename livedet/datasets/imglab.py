@@ -18,7 +18,14 @@ def read(document: Element, file: Path, problems: Problems) -> list[Entry]:
             entries.append(Entry(image.attrib["file"], file, size=size, unturned=True))
             for box in image.iter("box"):
                 with problems.skipping(f"{file}, a box in image {place}"):
-                    x, y, width, height = (number(box.attrib[key]) for key in ("left", "top", "width", "height"))
-                    label, ignored = (box.findtext("label") or "").strip(), box.get("ignore", "0") != "0"
-                    entries[-1].shapes.append(Shape((x, y, x + width, y + height), label, ignored=ignored))
+                    x, y, width, height = (
+                        number(box.attrib[key]) for key in ("left", "top", "width", "height")
+                    )
+                    label, ignored = (
+                        (box.findtext("label") or "").strip(),
+                        box.get("ignore", "0") != "0",
+                    )
+                    entries[-1].shapes.append(
+                        Shape((x, y, x + width, y + height), label, ignored=ignored)
+                    )
     return entries

@@ -52,11 +52,16 @@ def _documents(files: list[Path], problems: Problems) -> list[tuple[Entry, bool]
         with problems.skipping(file):
             document = _parse(file)
             for reader in (reader for reader in READERS if reader.recognises(document)):
-                found += [(entry, reader in ONE_PICTURE) for entry in reader.read(document, file, problems)]
+                found += [
+                    (entry, reader in ONE_PICTURE)
+                    for entry in reader.read(document, file, problems)
+                ]
     return found
 
 
-def _entries(root: Path, files: list[Path], columns: Columns, problems: Problems) -> tuple[list[tuple[Entry, bool]], bool]:
+def _entries(
+    root: Path, files: list[Path], columns: Columns, problems: Problems
+) -> tuple[list[tuple[Entry, bool]], bool]:
     """The entries of whichever format is there, and whether they are crops."""
     before = len(problems)
     if documented := _documents(files, problems):
@@ -68,21 +73,37 @@ def _entries(root: Path, files: list[Path], columns: Columns, problems: Problems
         return [(entry, False) for entry in yolo.read(pairs, problems)], False
     if len(problems) > before:  # broken annotations must not turn scenes into crops
         raise LivedetError(problems[before])
-    if _PICTURES_ONLY & {root.name.casefold()} and any((root.parent / name).is_dir() for name in _ANNOTATION_FOLDERS):
+    if _PICTURES_ONLY & {root.name.casefold()} and any(
+        (root.parent / name).is_dir() for name in _ANNOTATION_FOLDERS
+    ):
         raise LivedetError(f"{root} holds only the pictures; give the folder above it")
     tables = [file for file in files if file.name.casefold() == "labels.csv"]
-    if unread := [file for file in files if file.suffix.lower() in (".csv", ".json", ".xml") and file not in tables]:
-        raise LivedetError(f"{unread[0]} is not {FORMATS}; if these are crops, name it labels.csv or move it")
+    if unread := [
+        file
+        for file in files
+        if file.suffix.lower() in (".csv", ".json", ".xml") and file not in tables
+    ]:
+        raise LivedetError(
+            f"{unread[0]} is not {FORMATS}; if these are crops, name it labels.csv or move it"
+        )
     return [(entry, False) for entry in crops.read(root, pictures, tables, columns, problems)], True
 
 
-_PICTURES_ONLY, _ANNOTATION_FOLDERS = {"images", "jpegimages"}, ("labels", "annotations", "Annotations")
+_PICTURES_ONLY, _ANNOTATION_FOLDERS = (
+    {"images", "jpegimages"},
+    ("labels", "annotations", "Annotations"),
+)
 
 
 def _listed_splits(root: Path) -> dict[str, str]:
     """Pascal VOC lists the stems of each split's pictures."""
     lists = {split: root / "ImageSets" / "Main" / f"{split}.txt" for split in ("val", "test")}
-    return {stem: split for split, file in lists.items() if file.is_file() for stem in read_text(file).split()}
+    return {
+        stem: split
+        for split, file in lists.items()
+        if file.is_file()
+        for stem in read_text(file).split()
+    }
 
 
 def _read_one(data: Path, columns: Columns, problems: Problems) -> list[Record]:
@@ -93,7 +114,10 @@ def _read_one(data: Path, columns: Columns, problems: Problems) -> list[Record]:
         entries, cropped = _entries(root, list(walk(root)), columns, problems)
     elif data.suffix.lower() in (".csv", ".tsv"):
         pictures = [file for file in walk(root) if is_picture(file)]
-        entries = [(entry, False) for entry in crops.read(root, pictures, [root / data.name], columns, problems)]
+        entries = [
+            (entry, False)
+            for entry in crops.read(root, pictures, [root / data.name], columns, problems)
+        ]
         cropped = True
     else:
         entries, cropped = _documents([root / data.name], problems), False
@@ -105,11 +129,21 @@ def _read_one(data: Path, columns: Columns, problems: Problems) -> list[Record]:
             path = entry.file if entry.embedded else finder.find(entry.picture, entry.file, own)
             record = check_entry(entry, path, root, problems)
             names = [*Path(record.name).parent.parts, *entry.file.parent.relative_to(root).parts]
-            names += [entry.split, listed.get(path.stem, ""), entry.file.stem * (not own and not entry.normalised and entry.file != path)]
-            split = "test" if split_named(root.name) == "test" and root.name.lower().startswith("test") else split_of(names)
+            names += [
+                entry.split,
+                listed.get(path.stem, ""),
+                entry.file.stem * (not own and not entry.normalised and entry.file != path),
+            ]
+            split = (
+                "test"
+                if split_named(root.name) == "test" and root.name.lower().startswith("test")
+                else split_of(names)
+            )
             records.append(replace(record, split=split, crop=cropped and bool(record.instances)))
     if not records:
-        raise LivedetError(f"{data} is unusable: {problems[0]}" if problems else f"{data} is not {FORMATS}")
+        raise LivedetError(
+            f"{data} is unusable: {problems[0]}" if problems else f"{data} is not {FORMATS}"
+        )
     return records
 
 
@@ -118,8 +152,14 @@ def _once_each(records: list[Record]) -> list[Record]:
     kept: dict[Path, Record] = {}
     for record in records:
         other = kept.setdefault(path := record.path.resolve(), record)
-        fresh = [one for one in record.instances if not any(np.allclose(one.box, old.box, atol=2) for old in other.instances)]
-        kept[path] = replace(other, instances=(*other.instances, *fresh), split=split_of([other.split, record.split]))
+        fresh = [
+            one
+            for one in record.instances
+            if not any(np.allclose(one.box, old.box, atol=2) for old in other.instances)
+        ]
+        kept[path] = replace(
+            other, instances=(*other.instances, *fresh), split=split_of([other.split, record.split])
+        )
     return list(kept.values())
 
 

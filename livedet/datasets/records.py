@@ -20,7 +20,15 @@ from livedet.pictures import picture_sizes, read_picture
 
 THINNEST = 2  # pixels
 # For each EXIF orientation: whether to transpose, then whether to flip across and down.
-TURNS = {2: (0, 1, 0), 3: (0, 1, 1), 4: (0, 0, 1), 5: (1, 0, 0), 6: (1, 1, 0), 7: (1, 1, 1), 8: (1, 0, 1)}
+TURNS = {
+    2: (0, 1, 0),
+    3: (0, 1, 1),
+    4: (0, 0, 1),
+    5: (1, 0, 0),
+    6: (1, 1, 0),
+    7: (1, 1, 1),
+    8: (1, 0, 1),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +48,9 @@ class Record:
     def load(self, longest: int | None = None) -> Scene:
         picture = open_picture(self.path, longest)
         scale = np.tile(np.divide(picture.shape[1::-1], self.size), 2)
-        return Scene(picture, [replace(one, box=one.box * scale) for one in self.instances], self.name)
+        return Scene(
+            picture, [replace(one, box=one.box * scale) for one in self.instances], self.name
+        )
 
 
 def open_picture(path: Path, longest: int | None) -> Frame:
@@ -81,7 +91,15 @@ def _instance(shape: Shape, size: Any, turn: tuple[int, ...], upright: Any) -> I
     for axis in np.flatnonzero(turn[1:]):
         box[:, axis], mask = 1 - box[::-1, axis], None if mask is None else np.flip(mask, 1 - axis)
     mask = None if mask is None else np.ascontiguousarray(mask)
-    return Instance((box * upright).ravel(), mask, shape.label.strip(), shape.pose, None, tuple(box.ravel()), shape.ignored)
+    return Instance(
+        (box * upright).ravel(),
+        mask,
+        shape.label.strip(),
+        shape.pose,
+        None,
+        tuple(box.ravel()),
+        shape.ignored,
+    )
 
 
 def _same_shape(first: Any, second: Any) -> bool:
@@ -95,7 +113,9 @@ def check_entry(entry: Entry, path: Path, root: Path, problems: Problems) -> Rec
     upright = stored[::-1] if turn[0] else stored
     size = entry.size or (stored if entry.unturned else upright)
     if not _same_shape(size, upright) and not _same_shape(size, stored):
-        raise LivedetError(f"{path} is {upright[0]}x{upright[1]}, but {entry.file} says {size[0]:g}x{size[1]:g}")
+        raise LivedetError(
+            f"{path} is {upright[0]}x{upright[1]}, but {entry.file} says {size[0]:g}x{size[1]:g}"
+        )
     if _same_shape(size, upright) and not (entry.unturned and _same_shape(size, stored)):
         turn = (0, 0, 0)
     instances = []

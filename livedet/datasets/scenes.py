@@ -23,7 +23,12 @@ class Instance:
     label: str = ""
     pose: tuple[float, ...] = ()
     traits: NDArray[Any] | None = None  # anything else that a within-class distance should see
-    origin: tuple[float, ...] = (0, 0, 1, 1)  # its box, from 0 to 1, in its file; x0 > x1 if mirrored
+    origin: tuple[float, ...] = (
+        0,
+        0,
+        1,
+        1,
+    )  # its box, from 0 to 1, in its file; x0 > x1 if mirrored
     ignored: bool = False  # a crowd or a doubtful object: neither example nor background
 
 

@@ -31,8 +31,12 @@ def _description(folders: list[Path]) -> tuple[dict[str, str], str]:
             if isinstance(stated, dict) and isinstance(names := stated.get("names"), list | dict):
                 pairs: Any = names.items() if isinstance(names, dict) else enumerate(names)
                 splits = [stated.get(key) for key in ("test", "train", "val")]
-                test = splits[0] if isinstance(splits[0], str) and splits[0] not in splits[1:] else ""
-                return {str(i): str(name) for i, name in pairs if not isinstance(name, list | dict)}, test
+                test = (
+                    splits[0] if isinstance(splits[0], str) and splits[0] not in splits[1:] else ""
+                )
+                return {
+                    str(i): str(name) for i, name in pairs if not isinstance(name, list | dict)
+                }, test
         for file in (folder / name for name in NAME_LISTS if (folder / name).is_file()):
             lines = filter(None, map(str.strip, read_text(file).splitlines()))
             return {str(i): name for i, name in enumerate(lines)}, ""
@@ -67,7 +71,9 @@ def read(pairs: list[tuple[Path, Path | None]], problems: Problems) -> list[Entr
         names, test = described[file.parent]
         tested = test.strip("./") and f"/{test.strip('./')}/" in picture.absolute().as_posix()
         with problems.skipping(file):
-            entry = Entry(str(picture.absolute()), file, normalised=True, split="test" * bool(tested))
+            entry = Entry(
+                str(picture.absolute()), file, normalised=True, split="test" * bool(tested)
+            )
             for place, line in enumerate(map(str.strip, read_text(file).splitlines()), 1):
                 with problems.skipping(f"{file}, line {place}"):
                     entry.shapes += [_shape(line, names)] if line and line[0] != "#" else []

@@ -30,7 +30,10 @@ def match(boxes: Boxes, truth: Boxes, ignored: Boxes, least: float) -> NDArray[n
 def mask_iou(soft: NDArray[np.uint8], box: Boxes, true: Instance) -> float:
     low, high = np.minimum(box, true.box)[:2], np.maximum(box, true.box)[2:]
     first, second = (
-        stretch(mask, (place - np.tile(low, 2)) / np.tile(high - low, 2) * MASK_GRID, (MASK_GRID,) * 2) > EDGE
+        stretch(
+            mask, (place - np.tile(low, 2)) / np.tile(high - low, 2) * MASK_GRID, (MASK_GRID,) * 2
+        )
+        > EDGE
         for mask, place in ((soft, box), (true.mask, true.box))
     )
     return float((first & second).sum() / max((first | second).sum(), 1))
@@ -52,7 +55,9 @@ class Marked(NamedTuple):
 
 def mark(scene: Scene, found: Detections) -> Marked:
     truth, objects = scene.boxes(), scene.objects
-    strict, loose = (match(found.xyxy, truth, scene.boxes(True), least) for least in (STRICT, LOOSE))
+    strict, loose = (
+        match(found.xyxy, truth, scene.boxes(True), least) for least in (STRICT, LOOSE)
+    )
     marked = Marked(
         found.xyxy, found.score, strict, loose, truth, np.full(len(truth), -1.0),
         np.array([np.nan if true.mask is None else 0 for true in objects], float),
@@ -114,5 +119,7 @@ class Evaluation:
             "label_accuracy": _mean(self.all("label_right") * found),
         }
         for offset, (name, wraps) in zip(self.all("pose_offset")[found].T, pose, strict=False):
-            figures[f"{name}_error"] = _mean(np.abs((offset + 180) % 360 - 180 if wraps else offset))
+            figures[f"{name}_error"] = _mean(
+                np.abs((offset + 180) % 360 - 180 if wraps else offset)
+            )
         return {name: float(value) for name, value in figures.items() if value is not None}

@@ -23,12 +23,21 @@ SCALE = 8  # pixels a cell
 
 
 def _medoid(model: Model, mode: int, folder: Path, finder: Finder | None) -> Frame | None:
-    name, box, window = str(model.modes.origin[mode]), model.modes.origin_boxes[mode], model.bank.window
+    name, box, window = (
+        str(model.modes.origin[mode]),
+        model.modes.origin_boxes[mode],
+        model.bank.window,
+    )
     with contextlib.suppress(ValueError, OSError, KeyError):
         picture = open_picture(finder.find(name, folder / name) if finder else folder / name, 1024)
         if min(picture.shape[:2]) >= MIN_SIDE:
             pixels = np.sort(box.reshape(2, 2).clip(0, 1), 0) * picture.shape[1::-1]
-            cut = crop(build_pyramid(picture), window.around(pixels.reshape(1, 4)), SCALE * window.rows, SCALE * window.columns)
+            cut = crop(
+                build_pyramid(picture),
+                window.around(pixels.reshape(1, 4)),
+                SCALE * window.rows,
+                SCALE * window.columns,
+            )
             return np.ascontiguousarray(cut[0, :, :: -1 if box[0] > box[2] else 1, :3])
     return None
 
@@ -45,11 +54,24 @@ def write_mode_page(model: Model, path: Path, name: str, folder: Path, data: Pat
         pictures = [] if medoid is None else [embedded(medoid)]
         pictures += [embedded(glyphs(filters[mode])), embedded(cv2.inRange(mask, 128, 255), "png")]
         support = modes.support[mode].astype(float)
-        pose = ", ".join(f"{name} {value:.4g}" for name, value in zip(modes.pose_names, modes.pose[mode], strict=True))
+        pose = ", ".join(
+            f"{name} {value:.4g}"
+            for name, value in zip(modes.pose_names, modes.pose[mode], strict=True)
+        )
         support = np.abs(support / (support.max(initial=0) + 1e-9)).round(2)
-        cards.append({"number": mode, "label": modes.label[mode], "pictures": pictures, "support": support, "pose": pose})
+        cards.append(
+            {
+                "number": mode,
+                "label": modes.label[mode],
+                "pictures": pictures,
+                "support": support,
+                "pose": pose,
+            }
+        )
         found += medoid is not None
-    write_page(path, "modes.html", title=f"{len(modes)} modes of {name}", modes=cards, medoids=found)
+    write_page(
+        path, "modes.html", title=f"{len(modes)} modes of {name}", modes=cards, medoids=found
+    )
     return found
 
 
@@ -58,7 +80,9 @@ def read_mode_labels(path: Path, count: int) -> dict[int, str]:
     for line, row in read_table(path, "mode", "label"):
         whole = re.fullmatch(r"(\d{1,9})(?:[.,]0{1,2})?", row["mode"])
         if not whole or int(whole[1]) >= count:
-            raise LivedetError(f"{path}, line {line}: {row['mode']!r} is not a mode from 0 to {count - 1}")
+            raise LivedetError(
+                f"{path}, line {line}: {row['mode']!r} is not a mode from 0 to {count - 1}"
+            )
         if labels.setdefault(int(whole[1]), row["label"]) != row["label"]:
             raise LivedetError(f"{path}, line {line}: mode {whole[1]} already has another label")
     if not labels:

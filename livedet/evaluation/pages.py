@@ -19,11 +19,15 @@ GLYPH = 11  # pixels a cell
 
 
 def embedded(picture: NDArray[Any], kind: str = "jpeg") -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(encode_picture(picture, f'.{kind}')).decode()}"
+    return (
+        f"data:image/{kind};base64,{base64.b64encode(encode_picture(picture, f'.{kind}')).decode()}"
+    )
 
 
 def new_figure(width: float, height: float) -> Any:
-    return import_extra("matplotlib.figure", "reports").Figure((width, height), layout="constrained")
+    return import_extra("matplotlib.figure", "reports").Figure(
+        (width, height), layout="constrained"
+    )
 
 
 def embedded_figure(figure: Any) -> str:
@@ -34,7 +38,9 @@ def embedded_figure(figure: Any) -> str:
 def glyphs(orientations: NDArray[Any]) -> NDArray[np.uint8]:
     """HOG as Dalal and Triggs draw it: in each cell, a stroke along each edge, as bright as it is."""
     strokes = np.zeros((ORIENTATIONS, GLYPH, GLYPH), np.uint8)
-    for stroke, angle in zip(strokes, np.arange(ORIENTATIONS) * 2 * np.pi / ORIENTATIONS, strict=True):
+    for stroke, angle in zip(
+        strokes, np.arange(ORIENTATIONS) * 2 * np.pi / ORIENTATIONS, strict=True
+    ):
         reach = np.array([-np.sin(angle), np.cos(angle)]) * 16 * (GLYPH // 2)
         ends = ((16 * (GLYPH // 2) + way * reach).astype(int).tolist() for way in (1, -1))
         cv2.line(stroke, *ends, 255, 1, cv2.LINE_AA, 4)
@@ -46,6 +52,8 @@ def glyphs(orientations: NDArray[Any]) -> NDArray[np.uint8]:
 def write_page(path: Path, template: str, **values: Any) -> None:
     """Every value is escaped."""
     loader = jinja2.PackageLoader("livedet.evaluation")
-    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
+    )
     with atomic(path) as partial:
         partial.write_text(environment.get_template(template).render(values), "utf-8", "replace")

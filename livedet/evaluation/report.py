@@ -20,7 +20,9 @@ WORST = 24
 TILE, CONTEXT = 160, 2.2
 
 
-def evaluate(detector: Detector, dataset: Dataset, records: list[Record]) -> tuple[Evaluation, list[Record]]:
+def evaluate(
+    detector: Detector, dataset: Dataset, records: list[Record]
+) -> tuple[Evaluation, list[Record]]:
     """The marks, and the records that could be read. Labels count only if the model knows some."""
     labels = {one.label for record in records for one in record.objects}
     labelled, marks, read = bool(labels & set(detector.model.modes.label)), [], []
@@ -55,21 +57,34 @@ def _curves(evaluation: Evaluation, threshold: float) -> str:
 def _tile(record: Record, marked: Marked, box: Boxes, threshold: float) -> str:
     scale = TILE / (CONTEXT * sizes(box))
     shift = TILE / 2 - scale * centres(box)
-    tile = cv2.warpAffine(record.load().picture, np.column_stack([scale * np.eye(2), shift]), (TILE, TILE))
-    for boxes, colour in ((marked.truth, (80, 220, 60)), (marked.boxes[marked.score >= threshold], (60, 60, 255))):
+    tile = cv2.warpAffine(
+        record.load().picture, np.column_stack([scale * np.eye(2), shift]), (TILE, TILE)
+    )
+    for boxes, colour in (
+        (marked.truth, (80, 220, 60)),
+        (marked.boxes[marked.score >= threshold], (60, 60, 255)),
+    ):
         for corners in np.rint(boxes.reshape(-1, 2, 2) * scale + shift).astype(int).tolist():
             cv2.rectangle(tile, corners[0], corners[1], colour, 2)
     return embedded(tile)
 
 
 def write_report(
-    path: Path, title: str, evaluation: Evaluation, records: list[Record], threshold: float, figures: dict[str, float]
+    path: Path,
+    title: str,
+    evaluation: Evaluation,
+    records: list[Record],
+    threshold: float,
+    figures: dict[str, float],
 ) -> None:
     false: list[tuple[Any, ...]] = []
     missed: list[tuple[Any, ...]] = []
     for record, marked in zip(records, evaluation.scenes, strict=True):
         wrong = (marked.loose == FALSE) & (marked.score >= threshold)
-        false += [(-s, f"scored {s:.2f}", record, marked, b) for s, b in zip(marked.score[wrong], marked.boxes[wrong], strict=True)]
+        false += [
+            (-s, f"scored {s:.2f}", record, marked, b)
+            for s, b in zip(marked.score[wrong], marked.boxes[wrong], strict=True)
+        ]
         missed += [
             (s, f"scored {s:.2f}" if s >= 0 else "not found", record, marked, b)
             for s, b in zip(marked.found_at, marked.truth, strict=True)
@@ -78,7 +93,9 @@ def write_report(
     sections = {
         heading: [
             (_tile(record, marked, box, threshold), f"{note}: {record.name}")
-            for _, note, record, marked, box in sorted(mistakes, key=lambda mistake: mistake[0])[:WORST]
+            for _, note, record, marked, box in sorted(mistakes, key=lambda mistake: mistake[0])[
+                :WORST
+            ]
         ]
         for heading, mistakes in (("Worst false detections", false), ("Worst misses", missed))
     }

@@ -34,4 +34,9 @@ def colour_of(pixels: Any) -> Any:
 
 def opponent_palette() -> Palette:
     """Red against green, and green against blue, each levelling off."""
-    return (64 + 63 * np.tanh((np.indices((BINS, BINS)) - BINS // 2) / 7)).astype(np.uint8).transpose(1, 2, 0).copy()
+    return (
+        (64 + 63 * np.tanh((np.indices((BINS, BINS)) - BINS // 2) / 7))
+        .astype(np.uint8)
+        .transpose(1, 2, 0)
+        .copy()
+    )

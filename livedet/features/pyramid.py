@@ -116,7 +116,10 @@ def _import_row(source: Any, channels: int, pyramid: Pyramid, y: int, sums: Any)
         span, bits = span // 2, bits + 2
         for start in (0, greens):
             for x in range(0, span, LANES):
-                low, high = load(sums, start + 2 * x, LANES), load(sums, start + 2 * x + LANES, LANES)
+                low, high = (
+                    load(sums, start + 2 * x, LANES),
+                    load(sums, start + 2 * x + LANES, LANES),
+                )
                 store(sums, start + x, _even(low, high) + _odd(low, high))
     for x in range(0, span, LANES):
         mean = _mean(load(sums, x, LANES), load(sums, greens + x, LANES), bits)

@@ -32,7 +32,9 @@ class _Announcer(event.Listener):
     def on_start(self, started: Any) -> None:
         if not self.said and started.data["dispatcher"].__module__.startswith("livedet."):
             self.said = True
-            logging.getLogger("livedet").warning("livedet: compiling for this processor; later starts are quick")
+            logging.getLogger("livedet").warning(
+                "livedet: compiling for this processor; later starts are quick"
+            )
 
     def on_end(self, ended: Any) -> None:
         pass

@@ -79,7 +79,13 @@ def pack(layers: Sequence[Layer]) -> Layers:
         flat = np.pad(layer.weights.reshape(filters, -1), (padding, (0, 0)))
         words = np.ascontiguousarray(flat).view(np.int32).reshape(layer.width // LANES, LANES, -1)
         table.append(
-            (sum(map(len, weights)), sum(map(len, bias)), layer.width, rows, columns * channels // 4)
+            (
+                sum(map(len, weights)),
+                sum(map(len, bias)),
+                layer.width,
+                rows,
+                columns * channels // 4,
+            )
         )
         weights.append(words.transpose(0, 2, 1).ravel())
         scale.append(np.pad(layer.scale, padding))

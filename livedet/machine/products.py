@@ -102,7 +102,9 @@ def emit_tile(
         for left in range(0, len(columns), width):
             with cgutils.for_range(builder, runs) as run, cgutils.for_range(builder, words) as word:
                 at = builder.add(builder.mul(run.index, pitch), builder.mul(word.index, I64(4)))
-                row = builder.mul(builder.add(builder.mul(run.index, words), word.index), I64(LANES))
+                row = builder.mul(
+                    builder.add(builder.mul(run.index, words), word.index), I64(LANES)
+                )
                 weights = [
                     read(builder, block, builder.add(row, I64(lane)), register)
                     for block, lane in columns[left : left + width]

@@ -28,14 +28,22 @@ def room(size: tuple[int, int], seed: int = 0) -> Frame:
             across, tall = rng.uniform((0.012, 0.08), (0.035, 0.16)) * size
             picture[int(top - tall) : int(top), int(x) : int(x + across)] = rng.uniform(50, 190, 3)
             x += across + 1
-        picture[int(top) : int(top + 0.02 * height), max(int(left) - 8, 0) : int(x) + 8] = (60, 75, 95)
+        picture[int(top) : int(top + 0.02 * height), max(int(left) - 8, 0) : int(x) + 8] = (
+            60,
+            75,
+            95,
+        )
         x, side = int((left + 0.5 * width) % (0.85 * width)), int(0.17 * height)
         frame = picture[int(top) - side : int(top), x : x + side]
         frame[:] = (50, 48, 45)
         inner = frame[3:-3, 3:-3]
         inner[:] = cv2.resize(rng.integers(90, 230, (3, 2, 3), np.uint8), inner.shape[1::-1])
-    light = cv2.resize(np.array([[1.05, 1.0, 0.85], [0.9, 0.85, 0.7]]), size, None, 0, 0, cv2.INTER_CUBIC)
-    return cv2.GaussianBlur((picture * light[..., None]).clip(0, 255).astype(np.uint8), (0, 0), width / 400)
+    light = cv2.resize(
+        np.array([[1.05, 1.0, 0.85], [0.9, 0.85, 0.7]]), size, None, 0, 0, cv2.INTER_CUBIC
+    )
+    return cv2.GaussianBlur(
+        (picture * light[..., None]).clip(0, 255).astype(np.uint8), (0, 0), width / 400
+    )
 
 
 def compose(background: Frame, *hands: Rendering) -> Frame:
@@ -64,7 +72,11 @@ def demo_frame(frame: int, background: Frame) -> tuple[Frame, list[Rendering]]:
         phase = 2 * np.pi * frame / FRAMES + 2 * side
         centre = (0.29 + 0.42 * side + 0.05 * np.sin(2 * phase), 0.53 + 0.07 * np.cos(phase))
         pose = _pose(frame, 4 * side, np.sin(3 * phase))
-        hands.append(render_hand(pose, look, (width, height), (centre[0] * width, centre[1] * height), 0.42 * height))
+        hands.append(
+            render_hand(
+                pose, look, (width, height), (centre[0] * width, centre[1] * height), 0.42 * height
+            )
+        )
     return compose(background, *hands), hands
 
 

@@ -48,7 +48,12 @@ class Pose:
 
 
 _TIGHT, _LOOSE = (88, 105, 55), (76, 100, 40)
-_FIST = {"index": (0, *_TIGHT), "middle": (0, *_TIGHT), "ring": (0, *_TIGHT), "little": (0, *_TIGHT)}
+_FIST = {
+    "index": (0, *_TIGHT),
+    "middle": (0, *_TIGHT),
+    "ring": (0, *_TIGHT),
+    "little": (0, *_TIGHT),
+}
 _TUCKED: dict[str, Any] = {"ring": (0, *_LOOSE), "little": (0, *_LOOSE)}
 _ACROSS = (8, 48, 42, 38)
 SHAPES = {

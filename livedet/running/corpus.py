@@ -97,7 +97,10 @@ def _find(inputs: Sequence[Path], folder: Path) -> Iterator[tuple[Path, Path]]:
         if given.resolve() == folder.resolve():
             raise LivedetError(f"{folder} is also an input; choose another folder for the results")
         top = Path(given.resolve().name if len(inputs) > 1 else "")
-        for path in walk(given, skip=lambda inner: (inner / RECORDS).is_dir() or inner.resolve() == folder.resolve()):
+        for path in walk(
+            given,
+            skip=lambda inner: (inner / RECORDS).is_dir() or inner.resolve() == folder.resolve(),
+        ):
             if is_video(path) or is_picture(path):
                 yield path, top / path.relative_to(given)
 
@@ -115,7 +118,10 @@ def plan(inputs: Sequence[Path], folder: Path, settings: Settings, overwrite: bo
     jobs, folder = [], folder.absolute()
     for source, place in found:
         stem = place if stems[str(place.with_suffix("")).casefold()] > 1 else place.with_suffix("")
-        outputs, record = settings.outputs(folder / stem, is_picture(source)), folder / RECORDS / f"{place}.json"
+        outputs, record = (
+            settings.outputs(folder / stem, is_picture(source)),
+            folder / RECORDS / f"{place}.json",
+        )
         jobs.append(Job(source.absolute(), outputs, record, settings, stamp, overwrite))
     sources, written = {job.source.resolve() for job in jobs}, set()
     for path in (path.resolve() for job in jobs for path in job.outputs.files):
@@ -150,7 +156,9 @@ def _redo(job: Job, record: dict[str, Any], made_from: Any) -> dict[str, Any]:
     settings = job.settings
     detector = _detector(settings.model, json.dumps(settings.detector), job.stamp)
     try:
-        outcome = process(open_source(job.source, settings.start, settings.end), detector, job.outputs)
+        outcome = process(
+            open_source(job.source, settings.start, settings.end), detector, job.outputs
+        )
     except BaseException:
         job.write_record(record)
         raise
@@ -165,7 +173,11 @@ def work(job: Job) -> Result:
         record, made_from = job.read_record(), [job.stamp, *_version(job.source)]
         entries = [path.exists() and record["files"].get(path.name) for path in job.outputs.files]
         state = "kept"
-        if job.overwrite or "frames" not in record or not all(entry and entry[0] == made_from for entry in entries):
+        if (
+            job.overwrite
+            or "frames" not in record
+            or not all(entry and entry[0] == made_from for entry in entries)
+        ):
             record, state = _redo(job, record, made_from), "done"
     except Exception as error:
         return Result(job.source, "failed", describe_error(error))
@@ -209,4 +221,6 @@ def run_jobs(jobs: Sequence[Job], workers: Executor) -> Iterator[Result]:
             yield future.result()
         except Exception as error:
             source = futures[future].source
-            yield Result(source, "failed", f"{source}: a worker died ({type(error).__name__}); run it again")
+            yield Result(
+                source, "failed", f"{source}: a worker died ({type(error).__name__}); run it again"
+            )

@@ -83,7 +83,9 @@ class Csv(_TextExporter):
     def write(self, shot: Shot, found: Detections) -> None:
         for one in found:
             where = [shot.number, round(shot.time, 6), one.track_id, *_rounded(one.xyxy)]
-            self._table.write([*where, round(one.score, 4), one.mode, one.label, *_rounded(one.pose, 3)])
+            self._table.write(
+                [*where, round(one.score, 4), one.mode, one.label, *_rounded(one.pose, 3)]
+            )
 
 
 def _xywh(box: Any) -> list[float]:
@@ -120,7 +122,15 @@ class MotText(_TextExporter):
 
     def write(self, shot: Shot, found: Detections) -> None:
         for one in found:
-            row = [shot.number + 1, one.track_id, *_xywh(one.xyxy + 1), round(one.score, 4), -1, -1, -1]
+            row = [
+                shot.number + 1,
+                one.track_id,
+                *_xywh(one.xyxy + 1),
+                round(one.score, 4),
+                -1,
+                -1,
+                -1,
+            ]
             self.file.write(",".join(map(str, row)) + "\n")
 
 

@@ -76,7 +76,9 @@ class _Run:
         exporters = []
         for path in outputs.exports:
             factory = JsonLines if path == STANDARD else find_exporter(path.name)
-            exporter = factory(self._partial.get(path), footage, **options_for(factory, outputs.options))
+            exporter = factory(
+                self._partial.get(path), footage, **options_for(factory, outputs.options)
+            )
             exporters.append(self.stack.enter_context(contextlib.closing(exporter)))
         return exporters
 
@@ -117,9 +119,13 @@ def process(
             raise LivedetError(f"{source.name} gave no frame")
         record = outputs.video and stack.enter_context(run.recorder(outputs.video, first))
         viewer = window and Viewer(window, detector, source, hold=still)
-        for shot in itertools.takewhile(lambda shot: shot.time < until, itertools.chain([first], shots)):
+        for shot in itertools.takewhile(
+            lambda shot: shot.time < until, itertools.chain([first], shots)
+        ):
             began = time.monotonic()
-            found: Detections = detector(shot.picture) if still else tracker(shot.picture, shot.time)
+            found: Detections = (
+                detector(shot.picture) if still else tracker(shot.picture, shot.time)
+            )
             for exporter in exporters:
                 exporter.write(shot, found)
             if viewer and not viewer.show(shot, found, began):

@@ -20,7 +20,9 @@ NOTICE = 4.0  # seconds for which a message shows
 
 
 class Viewer:
-    def __init__(self, window: Window, detector: Detector, source: Source, hold: bool = False) -> None:
+    def __init__(
+        self, window: Window, detector: Detector, source: Source, hold: bool = False
+    ) -> None:
         """With `hold` it starts paused, as suits a single picture."""
         self._window, self._detector, self._source = window, detector, source
         self._masks = self._labels = True

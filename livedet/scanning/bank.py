@@ -58,13 +58,24 @@ class Bank:
 
     def __post_init__(self) -> None:
         rows, columns, margin = self.window
-        require(0 <= 2 * margin < min(rows, columns) and max(rows, columns) <= MOST_CELLS, "its window is out of range")
+        require(
+            0 <= 2 * margin < min(rows, columns) and max(rows, columns) <= MOST_CELLS,
+            "its window is out of range",
+        )
         require(self.window.span >= 4, "its window is too small")
-        require(self.palette.shape == NO_COLOUR.shape and self.palette.max() <= TOP, "its palette is malformed")
+        require(
+            self.palette.shape == NO_COLOUR.shape and self.palette.max() <= TOP,
+            "its palette is malformed",
+        )
         gated = (rows + BLOCK - 1 - 2 * margin, columns + BLOCK - 1 - 2 * margin)
-        pairs = (self.components, self.mixing, (rows, columns)), (self.gate_components, self.gate_mixing, gated)
+        pairs = (
+            (self.components, self.mixing, (rows, columns)),
+            (self.gate_components, self.gate_mixing, gated),
+        )
         for first, second, shape in pairs:
-            fitting = first.weights.shape[1:] == (*shape, CHANNELS) and second.weights.shape[1:] == (1, 1, first.width)
+            fitting = first.weights.shape[1:] == (*shape, CHANNELS) and second.weights.shape[
+                1:
+            ] == (1, 1, first.width)
             require(fitting, "its bank's layers do not fit its window or each other")
         require(self.boxes.shape == (len(self.mixing.weights), 4), "it needs one box for each mode")
         sound = np.abs(self.boxes).max() < 4 and geometry.extents(self.boxes).min() > 1e-3

@@ -194,7 +194,10 @@ def _scan(
 @kernel
 def _margins(pyramid: Pyramid, bank: _Packed, windows: Boxes) -> Any:
     scored = _make_scratch(bank.layers.table[COMPONENTS:])
-    work, cells = make_workspace(bank.columns), np.empty(bank.rows * bank.columns * CHANNELS, np.uint8)
+    work, cells = (
+        make_workspace(bank.columns),
+        np.empty(bank.rows * bank.columns * CHANNELS, np.uint8),
+    )
     margins = np.empty((len(windows), scored.margin_starts[1]), np.float32)
     for i in range(len(windows)):
         grid = grid_of(windows[i], bank.rows, bank.columns)

@@ -32,6 +32,8 @@ class Sizes:
         if min_size and min_size < least:
             raise LivedetError(f"min_size must be at least {math.ceil(least)} at {width}x{height}")
         usual = max(self.smallest_share * scale, self.smallest_pixels)
-        smallest = min_size or max(min(usual, (max_size or math.inf) / 2, max(width, height)), least)
+        smallest = min_size or max(
+            min(usual, (max_size or math.inf) / 2, max(width, height)), least
+        )
         largest = max_size or max(self.largest_share * scale, 2 * smallest)
         return smallest, min(largest, 1.3 * max(width, height))

@@ -11,7 +11,11 @@ from livedet.machine.vectors import LANES, load, maximum, minimum, store, where_
 
 
 def suppress_overlaps(
-    boxes: Boxes, scores: NDArray[Any], limit: int, overlap: float, nested: float = 1.01,
+    boxes: Boxes,
+    scores: NDArray[Any],
+    limit: int,
+    overlap: float,
+    nested: float = 1.01,
     floor: float = -np.inf,
 ) -> NDArray[np.intp]:
     """The numbers of up to `limit` boxes, best first, that no better kept box overlaps.

@@ -46,18 +46,30 @@ class Lesson:
 
     def train(self, label: str, settings: Settings) -> Trained:
         if self.found < FEWEST:
-            raise LivedetError(f"the object was followed in only {self.found} frames; move it more slowly, in better light")
+            raise LivedetError(
+                f"the object was followed in only {self.found} frames; move it more slowly, in better light"
+            )
         rng, dataset = np.random.default_rng(settings.seed), Dataset()
-        shares = [float(geometry.sizes(box)) / math.sqrt(math.prod(p.shape[:2])) for p, box in self.frames]
+        shares = [
+            float(geometry.sizes(box)) / math.sqrt(math.prod(p.shape[:2])) for p, box in self.frames
+        ]
         with tempfile.TemporaryDirectory() as folder:
             for picture, box in self.frames:
                 mask = outline(picture, box)
                 whole = Instance(box, cut_mask(mask, box), label)
-                for scene, instance in ((picture, whole), *(_elsewhere(picture, mask, whole, rng) for _ in range(2))):
+                for scene, instance in (
+                    (picture, whole),
+                    *(_elsewhere(picture, mask, whole, rng) for _ in range(2)),
+                ):
                     path = Path(folder, f"{len(dataset.records):04}.jpg")
                     write_picture(scene, path)
                     dataset.records.append(Record(path, path.name, scene.shape[1::-1], (instance,)))
-            trained = fit(dataset, settings, Sizes(min(shares) / FURTHER, max(shares) * NEARER, 24), familiar=True)
+            trained = fit(
+                dataset,
+                settings,
+                Sizes(min(shares) / FURTHER, max(shares) * NEARER, 24),
+                familiar=True,
+            )
         modes = trained.model.modes.with_origin([""] * len(trained.model.modes))
         return replace(trained, model=replace(trained.model, modes=modes))
 
@@ -65,12 +77,22 @@ class Lesson:
 def outline(picture: Frame, box: Boxes) -> Any:
     """The object's mask by GrabCut; where that keeps too little, the ellipse in its box."""
     side, (height, width) = 96, picture.shape[:2]
-    matrix = placement(geometry.centres(box), np.array([side / 2] * 2), side / 1.5 / geometry.sizes(box), 0)
+    matrix = placement(
+        geometry.centres(box), np.array([side / 2] * 2), side / 1.5 / geometry.sizes(box), 0
+    )
     x0, y0, x1, y1 = np.rint(move(box.reshape(2, 2), matrix)).astype(int).ravel().tolist()
     marks, models = np.zeros((side, side), np.uint8), np.zeros((2, 1, 65))
     cv2.setRNGSeed(0)
     small = warp(picture, matrix, (side, side), cv2.BORDER_REPLICATE)
-    cv2.grabCut(small, marks, (x0, y0, max(x1 - x0, 3), max(y1 - y0, 3)), models[0], models[1], 2, cv2.GC_INIT_WITH_RECT)
+    cv2.grabCut(
+        small,
+        marks,
+        (x0, y0, max(x1 - x0, 3), max(y1 - y0, 3)),
+        models[0],
+        models[1],
+        2,
+        cv2.GC_INIT_WITH_RECT,
+    )
     marks &= 1
     if marks.sum() < 0.25 * (x1 - x0) * (y1 - y0):
         cv2.ellipse(marks, ((side / 2, side / 2), (x1 - x0, y1 - y0), 0), 1, -1)
@@ -82,7 +104,11 @@ def clutter(size: tuple[int, int], rng: np.random.Generator) -> Frame:
     picture = np.full((*size[::-1], 3), rng.uniform(20, 235), np.uint8)
     vivid, tilt = rng.uniform(5, 50), rng.choice([0, 90])
     for reach in np.sort(max(size) * 0.025 / rng.uniform(0.04, 1, rng.integers(5, 250)))[::-1]:
-        shape = (tuple(rng.random(2) * size), tuple(reach * np.exp(rng.normal(0, 0.6, 2))), tilt * rng.random())
+        shape = (
+            tuple(rng.random(2) * size),
+            tuple(reach * np.exp(rng.normal(0, 0.6, 2))),
+            tilt * rng.random(),
+        )
         colour = (rng.uniform(10, 245) + rng.normal(0, vivid, 3)).tolist()
         if rng.random() < 0.3:
             cv2.ellipse(picture, shape, colour, -1, cv2.LINE_AA)
@@ -91,7 +117,11 @@ def clutter(size: tuple[int, int], rng: np.random.Generator) -> Frame:
     return cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.5, 2))
 
 
-def _elsewhere(picture: Frame, mask: Any, instance: Instance, rng: np.random.Generator) -> tuple[Frame, Instance]:
+def _elsewhere(
+    picture: Frame, mask: Any, instance: Instance, rng: np.random.Generator
+) -> tuple[Frame, Instance]:
     """The object on clutter, so that its own room is no part of what is learnt."""
     weight = cv2.blur(mask, (3, 3)) / np.float32(255)
-    return cv2.blendLinear(picture, clutter(picture.shape[1::-1], rng), weight, 1 - weight), instance
+    return cv2.blendLinear(
+        picture, clutter(picture.shape[1::-1], rng), weight, 1 - weight
+    ), instance

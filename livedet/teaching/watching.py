@@ -24,19 +24,25 @@ def _view(source: Source, picture: Frame, text: str, box: Boxes | None = None) -
     return caption(cv2.flip(picture, 1) if source.selfie else picture, text, bottom=True)
 
 
-def _ask_for_box(source: Source, shots: Iterator[Shot], shot: Shot, window: Window) -> tuple[Shot, tuple[float, ...]]:
+def _ask_for_box(
+    source: Source, shots: Iterator[Shot], shot: Shot, window: Window
+) -> tuple[Shot, tuple[float, ...]]:
     key = ""
     while source.live and key not in (" ", "q", CLOSED):
         shot = next(shots, shot)
         key = window.show(_view(source, shot.picture, "hold up the object, and press space"))
-    drawn = key not in ("q", CLOSED) and window.select(_view(source, shot.picture, "drag a box round the object, and press Enter"))
+    drawn = key not in ("q", CLOSED) and window.select(
+        _view(source, shot.picture, "drag a box round the object, and press Enter")
+    )
     if not drawn:
         raise LivedetError("no box was drawn")
     x, y, width, height = drawn
     return shot, (shot.picture.shape[1] - x - width if source.selfie else x, y, width, height)
 
 
-def watch(source: Source, given: tuple[float, ...] | None, seconds: float, window: Window | None) -> tuple[Lesson, int]:
+def watch(
+    source: Source, given: tuple[float, ...] | None, seconds: float, window: Window | None
+) -> tuple[Lesson, int]:
     """The lesson, and how many frames were looked at. `given` is x, y, width and height."""
     shots, lesson = iter(source), Lesson()
     if (first := next(shots, None)) is None:
@@ -47,7 +53,9 @@ def watch(source: Source, given: tuple[float, ...] | None, seconds: float, windo
     height, width = first.picture.shape[:2]
     start = clipped(np.cumsum(np.reshape(given, (2, 2)), 0).ravel(), width, height)
     if extents(start).min() < MIN_SIDE:
-        raise LivedetError(f"the box must cover at least {MIN_SIDE}x{MIN_SIDE} pixels of the {width}x{height} frame")
+        raise LivedetError(
+            f"the box must cover at least {MIN_SIDE}x{MIN_SIDE} pixels of the {width}x{height} frame"
+        )
     follow, seen, began = Follower(first.picture, start), 1, None
     lesson.add(first.picture, start)
     for shot in tqdm(shots, "following", unit=" frames", leave=False, disable=None):
@@ -55,7 +63,9 @@ def watch(source: Source, given: tuple[float, ...] | None, seconds: float, windo
         if (box := follow(shot.picture)) is not None:
             lesson.add(shot.picture, box)
         text = "lost: bring it back" if box is None else "move it about; q trains now"
-        if shot.time - began >= seconds or (window and window.show(_view(source, shot.picture, text, box)) in ("q", CLOSED)):
+        if shot.time - began >= seconds or (
+            window and window.show(_view(source, shot.picture, text, box)) in ("q", CLOSED)
+        ):
             break
     if window:
         window.show(_view(source, first.picture, "training...", start), 0.05)

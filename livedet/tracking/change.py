@@ -22,7 +22,9 @@ def is_cut(before: NDArray[Any], after: NDArray[Any]) -> bool:
     """Whether this is another scene. A change of exposure, or a pan, is not."""
     if cv2.norm(before, after, cv2.NORM_L1) < CUT_CHANGE * 3 * THUMBNAIL**2:
         return False
-    first, second = (cv2.resize(picture, (12, 12), None, 0, 0, cv2.INTER_AREA) for picture in (before, after))
+    first, second = (
+        cv2.resize(picture, (12, 12), None, 0, 0, cv2.INTER_AREA) for picture in (before, after)
+    )
     return bool(cv2.matchTemplate(first, second, cv2.TM_CCOEFF_NORMED)[0, 0] < CUT_LIKENESS)
 
 

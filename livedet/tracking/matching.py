@@ -35,7 +35,9 @@ def match(
     """For the tracks that were seen, the number of the sighting."""
     gains = np.zeros((len(tracks), len(evidence)))
     sighted, best = list(map(_spot, seen.boxes.tolist())), seen.merits.max(1).tolist()
-    for i, (track, (at, size)) in enumerate(zip(tracks, map(_spot, expected.tolist()), strict=True)):
+    for i, (track, (at, size)) in enumerate(
+        zip(tracks, map(_spot, expected.tolist()), strict=True)
+    ):
         for j, (other, other_size) in enumerate(sighted):
             ratio = abs(math.log(other_size / size))
             cost = abs(at - other) / max(size, other_size) / (1 + WANDER * track.unseen) + ratio / 2
@@ -45,7 +47,9 @@ def match(
                 gains[i, j] = REACH + MOST_UNLIKE - cost - unlike - 0.01 * min(track.unseen, 10)
     rows, columns = np.nonzero(gains > 0)
     if len(set(rows)) < len(rows) or len(set(columns)) < len(columns):
-        from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed at once
+        from scipy.optimize import (
+            linear_sum_assignment,
+        )  # slow to import, and seldom needed at once
 
         rows, columns = linear_sum_assignment(gains, maximize=True)
     return {i: j for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if gains[i, j] > 0}

@@ -75,39 +75,63 @@ class Tracker:
             patches = np.concatenate([cover_area(window, everywhere, changed), patches])
         return patches
 
-    def _update(self, seen: Sightings, evidence: list[float], expected: Boxes, elapsed: float) -> None:
+    def _update(
+        self, seen: Sightings, evidence: list[float], expected: Boxes, elapsed: float
+    ) -> None:
         pairs = match(self._tracks, expected, seen, evidence)
         crowded, labels, self._lost = touching(expected), self.detector.model.modes.label, False
         for i, track in enumerate(self._tracks):
             if (j := pairs.get(i)) is not None:
-                track.see(seen.boxes[j], evidence[j], seen.merits[j], seen.masks[j], elapsed, labels, crowded[i])
+                track.see(
+                    seen.boxes[j],
+                    evidence[j],
+                    seen.merits[j],
+                    seen.masks[j],
+                    elapsed,
+                    labels,
+                    crowded[i],
+                )
             else:
                 self._lost |= track.number >= 0 and not track.unseen
-                track.miss(elapsed, hidden=any(inside(expected[i], seen.boxes[list(pairs.values())]) > 0.3))
+                track.miss(
+                    elapsed, hidden=any(inside(expected[i], seen.boxes[list(pairs.values())]) > 0.3)
+                )
         self._tracks = [
             track
             for track in self._tracks
-            if (track.unseen <= PATIENCE if track.number >= 0 else not track.unseen and track.evidence > HUNCH)
+            if (
+                track.unseen <= PATIENCE
+                if track.number >= 0
+                else not track.unseen and track.evidence > HUNCH
+            )
         ]
         for j, strength in enumerate(evidence):
             if strength > HUNCH and j not in pairs.values():
                 mode, still = int(seen.merits[j].argmax()), np.zeros(4, np.float32)
-                self._tracks.append(Track(seen.boxes[j], strength, seen.merits[j], seen.masks[j], mode, still))
+                self._tracks.append(
+                    Track(seen.boxes[j], strength, seen.merits[j], seen.masks[j], mode, still)
+                )
 
     def _report(self, seen: Sightings, level: float, pyramid: Pyramid) -> Detections:
         width, height = self._size
         shown = [
             track
             for track in self._tracks
-            if track.shown and (not track.unseen or inside(track.box, np.array([0, 0, width, height])) > 0.9)
+            if track.shown
+            and (not track.unseen or inside(track.box, np.array([0, 0, width, height])) > 0.9)
         ]
         shown = sorted(shown, key=lambda track: -track.evidence)[: self.detector.max_detections]
         for track in shown:
             if track.number < 0:
                 track.number = self._numbered = self._numbered + 1
-        margin = level + np.array([t.evidence for t in shown], np.float32) / self.detector.calibration.slope
+        margin = (
+            level
+            + np.array([t.evidence for t in shown], np.float32) / self.detector.calibration.slope
+        )
         return self.detector.describe(
-            clipped(np.array([track.box for track in shown], np.float32).reshape(-1, 4), width, height),
+            clipped(
+                np.array([track.box for track in shown], np.float32).reshape(-1, 4), width, height
+            ),
             margin,
             np.array([track.mode for track in shown], np.intp),
             np.array([track.mask for track in shown], np.uint8),

@@ -20,7 +20,9 @@ def recolour(picture: Frame, rng: np.random.Generator, strength: float, grey: fl
     gamma, gain = np.exp(rng.normal(0, 0.25 * strength, 2))
     fog = rng.normal(0, 0.04 * strength)
     curve = fog + (1 - fog) * gain * np.linspace(0, 1, 256) ** gamma
-    return cv2.LUT(cv2.transform(picture, mixing), np.clip(255 * curve + 0.5, 0, 255).astype(np.uint8))
+    return cv2.LUT(
+        cv2.transform(picture, mixing), np.clip(255 * curve + 0.5, 0, 255).astype(np.uint8)
+    )
 
 
 def streak(picture: NDArray[Any], length: float, angle: float) -> NDArray[Any]:

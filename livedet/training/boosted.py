@@ -18,7 +18,9 @@ MISTAKES = 4  # the most that are taken from one scene
 MOST_SCENES = 2000
 
 
-def train_boosted(stream: SceneStream, miner: Miner, scenes: int, rng: np.random.Generator) -> Boosted:
+def train_boosted(
+    stream: SceneStream, miner: Miner, scenes: int, rng: np.random.Generator
+) -> Boosted:
     def collect(scene: Scene, _: Any) -> tuple[Any, ...]:
         pyramid, found = miner.scan(scene)
         boxes = BankAlone().verify(pyramid, found, NO_BOXES, 16, -np.inf).boxes
@@ -35,4 +37,6 @@ def train_boosted(stream: SceneStream, miner: Miner, scenes: int, rng: np.random
         n_components=40, n_estimators=60, n_bags=4, class_weight="balanced", max_examples=400,
         random_state=int(rng.integers(2**31)),
     )  # fmt: skip
-    return Boosted(classifier.fit(features, right, pictures if len(set(pictures)) >= 10 else None).ensemble_)
+    return Boosted(
+        classifier.fit(features, right, pictures if len(set(pictures)) >= 10 else None).ensemble_
+    )

@@ -32,7 +32,9 @@ MOST_TUPLES = 400_000
 SAMPLES = 3000  # windows on which a bank's scores are fitted
 
 
-def start_machine(examples: Examples, phi: Matrix, background: NDArray[np.uint8], rng: np.random.Generator) -> Machine:
+def start_machine(
+    examples: Examples, phi: Matrix, background: NDArray[np.uint8], rng: np.random.Generator
+) -> Machine:
     """Centre on the background, scale examples to unit length, and pair the background at random."""
     centre = background.reshape(-1, CHANNELS).mean(0)
     some = examples[rng.integers(0, len(examples), 500)]
@@ -43,7 +45,11 @@ def start_machine(examples: Examples, phi: Matrix, background: NDArray[np.uint8]
 
 
 def bootstrap(
-    machine: Machine, false_positives: Callable[[], Tuples], cost: float, rounds: int, rng: np.random.Generator
+    machine: Machine,
+    false_positives: Callable[[], Tuples],
+    cost: float,
+    rounds: int,
+    rng: np.random.Generator,
 ) -> None:
     """Solve, add what the detectors wrongly accept, and solve again."""
     machine.solve(cost, rng)
@@ -56,7 +62,12 @@ def bootstrap(
 
 
 def build_bank(
-    machine: Machine, examples: Examples, index: Indices, window: Window, palette: Palette, rank: int
+    machine: Machine,
+    examples: Examples,
+    index: Indices,
+    window: Window,
+    palette: Palette,
+    rank: int,
 ) -> Bank:
     """The detectors of some examples, compiled for the scanner."""
     filters, bias = machine.detectors(index)
@@ -74,7 +85,12 @@ def is_background(scene: Scene, boxes: Boxes) -> NDArray[np.bool_]:
 
 
 def random_windows(
-    scene: Scene, window: Window, palette: Palette, sizes: Sizes, count: int, rng: np.random.Generator
+    scene: Scene,
+    window: Window,
+    palette: Palette,
+    sizes: Sizes,
+    count: int,
+    rng: np.random.Generator,
 ) -> NDArray[np.uint8]:
     height, width = scene.picture.shape[:2]
     size = np.exp(rng.uniform(*np.log(sizes.within(width, height)), (count, 1)))

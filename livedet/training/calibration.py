@@ -33,4 +33,6 @@ def calibrate(evaluation: Evaluation, caution: float = 0.5) -> Calibration:
     measure = np.cumsum(right) / (PRECISION_WEIGHT * reported + (1 - PRECISION_WEIGHT) * objects)
     good = np.flatnonzero(measure[:-1] >= measure.max() - TOLERANCE)
     cut = caution * margin[good[0]] + (1 - caution) * margin[good[-1] + 1]
-    return Calibration(fitted.slope, fitted.offset, float(np.clip(fitted.score(cut), 0.02, 0.98).round(3)))
+    return Calibration(
+        fitted.slope, fitted.offset, float(np.clip(fitted.score(cut), 0.02, 0.98).round(3))
+    )

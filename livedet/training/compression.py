@@ -62,4 +62,6 @@ def derive_gate(
     whole_answer, inner_answer = (
         np.tensordot(wide[part], blocks[part].mean(0), 3) for part in (np.s_[:], inner)
     )
-    return factor(wide[inner], bias + whole_answer - inner_answer, blocks[inner], GATE_RANK, GATE_MODES)
+    return factor(
+        wide[inner], bias + whole_answer - inner_answer, blocks[inner], GATE_RANK, GATE_MODES
+    )

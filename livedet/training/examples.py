@@ -62,7 +62,9 @@ def _cell_mask(mask: NDArray[Any], box: Any, window: Window, context: int) -> ND
     """The cells that the object touches, and `context` cells round it, which show where it ends."""
     shape = (window.rows * CELL, window.columns * CELL)
     fine = stretch(mask, box * np.tile(shape[::-1], 2), shape)
-    fine = cv2.dilate(fine, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (1 + 2 * context * CELL,) * 2))
+    fine = cv2.dilate(
+        fine, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (1 + 2 * context * CELL,) * 2)
+    )
     return cv2.resize(fine, window.shape[::-1], interpolation=cv2.INTER_AREA) > 25
 
 
@@ -78,7 +80,12 @@ def cut_examples(
     return Examples(
         describe(pyramid, windows, window.shape, palette),
         np.array([cv2.cvtColor(picture, cv2.COLOR_BGRA2GRAY) for picture in pictures]),
-        np.array([_cell_mask(mask, box, window, context) for mask, box in zip(masks, placed, strict=True)]),
+        np.array(
+            [
+                _cell_mask(mask, box, window, context)
+                for mask, box in zip(masks, placed, strict=True)
+            ]
+        ),
         np.array(masks),
         np.array([instance.mask is not None for instance in objects]),
         placed,

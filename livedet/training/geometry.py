@@ -35,7 +35,9 @@ def choose_window(records: list[Record]) -> Window:
 def choose_sizes(records: list[Record], window: Window) -> Sizes:
     """A little beyond the sizes that were labelled."""
     pixels = geometry.sizes(window.around(_boxes(records))) * window.span / max(window.shape)
-    smallest = float(np.clip(0.8 * np.quantile(pixels, 0.03), 0.4 * window.span * CELL, window.span * CELL))
+    smallest = float(
+        np.clip(0.8 * np.quantile(pixels, 0.03), 0.4 * window.span * CELL, window.span * CELL)
+    )
     if any(record.crop for record in records):
         return Sizes(*CROP_SHARES, smallest)
     shares = pixels / [math.sqrt(math.prod(r.size)) for r in records for _ in r.objects]

@@ -46,6 +46,10 @@ def hold_out(records: list[Record]) -> tuple[list[Record], list[Record]]:
         held = [record for alike in by_label.values() for record in _spare(alike)]
         sources = {record.source for record in held} - {""}
         empty = [record for record in records if not record.objects]
-        held += [r for r in empty if r.source in sources] + _spare([r for r in empty if not r.source]) if held else []
+        held += (
+            [r for r in empty if r.source in sources] + _spare([r for r in empty if not r.source])
+            if held
+            else []
+        )
     aside = set(held)
     return [record for record in records if record not in aside], held

@@ -71,7 +71,9 @@ def labelled_distance(distance: Distance, examples: Examples) -> Distance:
     """Set objects of different labels further apart, so that each mode has one label."""
     some = examples[:: len(examples) // 200 + 1]
     gap = LABEL_GAP * np.median(_checked(distance, some, some))
-    return lambda first, second: distance(first, second) + gap * (first.label[:, None] != second.label)
+    return lambda first, second: (
+        distance(first, second) + gap * (first.label[:, None] != second.label)
+    )
 
 
 def prototype_distance(distance: Distance, prototypes: Examples) -> Distance:
@@ -83,7 +85,9 @@ def prototype_distance(distance: Distance, prototypes: Examples) -> Distance:
 
 def repaired_factor(gram: Matrix, rank: int) -> Matrix:
     """The map from rows of a Gram matrix to phi, with negative eigenvalues set to zero."""
-    values, vectors = eigh((gram + gram.T) / 2, subset_by_index=(max(len(gram) - rank, 0), len(gram) - 1))
+    values, vectors = eigh(
+        (gram + gram.T) / 2, subset_by_index=(max(len(gram) - rank, 0), len(gram) - 1)
+    )
     kept = values > 1e-5 * values.max()
     return vectors[:, kept] / np.sqrt(values[kept])
 

@@ -68,7 +68,9 @@ def within_class(examples: Examples, settings: Settings, plan: Plan, rng: Rng) -
 class Session:
     """One SVM, from its examples to any number of modes."""
 
-    def __init__(self, stream: SceneStream, plan: Plan, settings: Settings, later: Sequence[Examples] = ()) -> None:
+    def __init__(
+        self, stream: SceneStream, plan: Plan, settings: Settings, later: Sequence[Examples] = ()
+    ) -> None:
         """Examples for `later` are withheld until `admit` is called."""
         self._plan, self._rng = plan, np.random.default_rng(settings.seed)
         self.sampled = settings.kernel == "pose" or (settings.kernel == "auto" and bool(plan.pose))
@@ -81,7 +83,9 @@ class Session:
         def sample(scene: Scene, rng: Rng) -> np.ndarray:
             return random_windows(scene, plan.window, plan.palette, plan.sizes, plan.mistakes, rng)
 
-        background = np.concatenate(list(stream.visit(sample, plan.mined_scenes, "sampling the background")))
+        background = np.concatenate(
+            list(stream.visit(sample, plan.mined_scenes, "sampling the background"))
+        )
         if not len(background):
             raise LivedetError("the objects leave no background to learn from; add --background")
         self.machine = start_machine(examples, phi, background, self._rng)
@@ -89,13 +93,19 @@ class Session:
         self._tree: ModeTree | None = None
         self.learn(stream, plan.mined_scenes, plan.rounds)
 
-    def learn(self, stream: SceneStream, scenes: int, rounds: int, modes: Indices | None = None) -> None:
+    def learn(
+        self, stream: SceneStream, scenes: int, rounds: int, modes: Indices | None = None
+    ) -> None:
         """Bootstrap, against these modes or else against a new sample of them each round."""
 
         def false_positives() -> Tuples:
             index = self._candidates()[: self._plan.mining_modes] if modes is None else modes
             miner = Miner(self.bank(index), self._plan.sizes)
-            mined = stream.visit(lambda scene, _: miner.mistakes(scene, self._plan.mistakes), scenes, "mining mistakes")
+            mined = stream.visit(
+                lambda scene, _: miner.mistakes(scene, self._plan.mistakes),
+                scenes,
+                "mining mistakes",
+            )
             windows, found = map(np.concatenate, zip(*mined, strict=True))
             return windows, index[found]
 
@@ -112,11 +122,15 @@ class Session:
 
     def find_modes(self, count: int) -> Indices:
         """Cluster medoids; with given parameters, a uniform sample of the examples (section 4)."""
-        self._tree = self._tree or ModeTree(self.machine, self._candidates()[: max(4 * count, 2000)])
+        self._tree = self._tree or ModeTree(
+            self.machine, self._candidates()[: max(4 * count, 2000)]
+        )
         return np.sort(self._tree.candidates[:count]) if self.sampled else self._tree.medoids(count)
 
     def bank(self, modes: Indices) -> Bank:
-        return build_bank(self.machine, self.examples, modes, self._plan.window, self._plan.palette, BANK_RANK)
+        return build_bank(
+            self.machine, self.examples, modes, self._plan.window, self._plan.palette, BANK_RANK
+        )
 
     def model(self, modes: Indices) -> Model:
         """With scores that are not yet calibrated."""
@@ -127,7 +141,11 @@ class Session:
 def gather_examples(stream: SceneStream, plan: Plan, scenes: int) -> list[Examples]:
     def cut(scene: Scene, rng: Rng) -> Examples | None:
         if len(objects := scene.objects) > MOST_A_SCENE:
-            scene = replace(scene, instances=[objects[i] for i in rng.permutation(len(objects))[:MOST_A_SCENE]])
-        return cut_examples(scene, plan.window, plan.palette, rng, plan.context) if objects else None
+            scene = replace(
+                scene, instances=[objects[i] for i in rng.permutation(len(objects))[:MOST_A_SCENE]]
+            )
+        return (
+            cut_examples(scene, plan.window, plan.palette, rng, plan.context) if objects else None
+        )
 
     return [part for part in stream.visit(cut, scenes, "cutting examples") if part]

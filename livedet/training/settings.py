@@ -31,7 +31,14 @@ class Settings:
             raise LivedetError(f"the kernels are {', '.join(KERNELS)}, not {self.kernel!r}")
         if self.verifier not in VERIFIERS:
             raise LivedetError(f"the verifiers are {', '.join(VERIFIERS)}, not {self.verifier!r}")
-        limits = {"prototypes": 4096, "eta": 1000, "rank": 1024, "cost": 1e6, "modes": 8000, "effort": 1000}
+        limits = {
+            "prototypes": 4096,
+            "eta": 1000,
+            "rank": 1024,
+            "cost": 1e6,
+            "modes": 8000,
+            "effort": 1000,
+        }
         for name, most in limits.items():
             if (value := getattr(self, name)) is not None and not 0 < value <= most:
                 raise LivedetError(f"{name} must be above 0 and at most {most:g}, not {value}")

@@ -36,7 +36,12 @@ class Machine:
     """An SVM whose background tuples can grow between solves. The foreground comes first."""
 
     def __init__(
-        self, cells: NDArray[np.uint8], masks: NDArray[np.bool_], phi: Matrix, centre: Any, gain: Any
+        self,
+        cells: NDArray[np.uint8],
+        masks: NDArray[np.bool_],
+        phi: Matrix,
+        centre: Any,
+        gain: Any,
     ) -> None:
         """A window enters as `(cells - centre) * gain`, and is then masked."""
         self.count, self._shape = len(cells), cells.shape[1:]
@@ -160,7 +165,9 @@ def _add(problem: Problem, i: int, step: float, weights: Any) -> None:
 
 
 @kernel
-def _descend(problem: Problem, order: Any, costs: Any, alpha: Any, weights: Any, biases: Any) -> Any:
+def _descend(
+    problem: Problem, order: Any, costs: Any, alpha: Any, weights: Any, biases: Any
+) -> Any:
     """Optimise each tuple's alpha in turn. Returns the dual's slope at each, before its step."""
     slopes, lanes = np.empty(len(order)), np.empty(2 * CHANNELS, np.float32)
     for n, i in enumerate(order):

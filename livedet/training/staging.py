@@ -63,7 +63,10 @@ class Stager:
 
     def __call__(self, number: int, rng: Rng) -> Scene:
         scene = self.plain(number, rng)
-        (height, width), turned = scene.picture.shape[:2], not any(one.pose for one in scene.instances)
+        (height, width), turned = (
+            scene.picture.shape[:2],
+            not any(one.pose for one in scene.instances),
+        )
         matrix = placement(
             np.array([width, height]) / 2, np.array([width, height]) * rng.uniform(0.47, 0.53, 2),
             np.exp(rng.normal(-0.02, 0.05)), rng.normal(0, self._turn) * turned,
@@ -113,10 +116,14 @@ class Stager:
             return Scene(canvas)
         box = scene.instances[0].box
         scale = cell * self._window.columns / geometry.extents(self._window.around(box))[0]
-        matrix = placement(geometry.centres(box), rng.uniform(0.25, 0.75, 2) * (width, height), scale, 0)
+        matrix = placement(
+            geometry.centres(box), rng.uniform(0.25, 0.75, 2) * (width, height), scale, 0
+        )
         box = move(box.reshape(2, 2), matrix).ravel()
         reach = np.repeat((-1.5 * cell, 1.5 * cell), 2)
-        weight = cv2.blur(stretch(np.ones((16, 16), np.float32), box + reach, (height, width)), (int(cell),) * 2)
+        weight = cv2.blur(
+            stretch(np.ones((16, 16), np.float32), box + reach, (height, width)), (int(cell),) * 2
+        )
         laid = warp(scene.picture, matrix, (width, height), cv2.BORDER_REFLECT)
         picture = cv2.blendLinear(laid, canvas, weight, 1 - weight)
         return Scene(picture, [replace(scene.instances[0], box=box)], scene.name)

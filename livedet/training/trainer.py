@@ -43,19 +43,27 @@ class Trained:
 
     def summary(self) -> list[str]:
         precision, recall = self.figures["precision"], self.figures["recall"]
-        where = f"on {self.held_out} held-out pictures" if self.held_out else "on the training pictures"
-        lines = [f"{where}: precision {precision:.2f}, recall {recall:.2f}, AP {self.figures['ap50']:.2f}"]
+        where = (
+            f"on {self.held_out} held-out pictures" if self.held_out else "on the training pictures"
+        )
+        lines = [
+            f"{where}: precision {precision:.2f}, recall {recall:.2f}, AP {self.figures['ap50']:.2f}"
+        ]
         if not self.held_out:
             lines.append("the set is too small to hold any out, so expect less on new pictures")
         if 2 * precision * recall <= USELESS * (precision + recall):
-            lines.append("warning: this model is useless; check the boxes, add pictures, or try --verifier network")
+            lines.append(
+                "warning: this model is useless; check the boxes, add pictures, or try --verifier network"
+            )
         return lines
 
 
 def _usable(dataset: Dataset) -> list[Record]:
     records = dataset.split("", "train", "val")
     if not records:
-        raise LivedetError("all of this is a test split, which is never trained on; rename it to train on it")
+        raise LivedetError(
+            "all of this is a test split, which is never trained on; rename it to train on it"
+        )
     if not any(record.objects for record in records):
         cause = f": {dataset.problems[0]}" if dataset.problems else ""
         raise LivedetError(f"there is no labelled object to learn from{cause}")
@@ -78,7 +86,9 @@ def _plan(records: list[Record], dataset: Dataset, settings: Settings, sizes: Si
     )  # fmt: skip
 
 
-def _add_verifier(model: Model, stream: SceneStream, plan: Plan, settings: Settings, validator: Validator) -> Model:
+def _add_verifier(
+    model: Model, stream: SceneStream, plan: Plan, settings: Settings, validator: Validator
+) -> Model:
     rng, miner = np.random.default_rng(settings.seed), Miner(model.bank, model.sizes)
     if settings.verifier == "network":
         from livedet.training.network.course import train_networks
@@ -94,7 +104,9 @@ def _add_verifier(model: Model, stream: SceneStream, plan: Plan, settings: Setti
     return boosted
 
 
-def fit(dataset: Dataset, settings: Settings, sizes: Sizes | None = None, familiar: bool = False) -> Trained:
+def fit(
+    dataset: Dataset, settings: Settings, sizes: Sizes | None = None, familiar: bool = False
+) -> Trained:
     """Train, choose on held-out pictures, and then learn from those too unless they are `val`.
 
     `familiar` says that all the pictures are alike, so that even held-out ones flatter the model.
@@ -102,7 +114,9 @@ def fit(dataset: Dataset, settings: Settings, sizes: Sizes | None = None, famili
     if settings.verifier == "network":
         import_extra("torch", "network")
     if settings.kernel == "pose" and not dataset.pose:
-        raise LivedetError("the pose kernel needs parameters: name their columns with --pose or --angle")
+        raise LivedetError(
+            "the pose kernel needs parameters: name their columns with --pose or --angle"
+        )
     records = _usable(dataset)
     taught, held = hold_out(records)
     plan = _plan(taught, dataset, settings, sizes)
@@ -114,13 +128,24 @@ def fit(dataset: Dataset, settings: Settings, sizes: Sizes | None = None, famili
         return SceneStream(stager, settings.seed + seed, settings.progress)
 
     scenes, spare = stream(taught, 0), [r for r in held if r.split != "val"]
-    share, validator = len(spare) / len(taught), Validator(stream(held or taught, 1), max(len(held), VALIDATED), bool(held) and not familiar)
-    later = gather_examples(stream(spare, 2), plan, int(share * plan.example_scenes)) if spare else []
+    share, validator = (
+        len(spare) / len(taught),
+        Validator(
+            stream(held or taught, 1), max(len(held), VALIDATED), bool(held) and not familiar
+        ),
+    )
+    later = (
+        gather_examples(stream(spare, 2), plan, int(share * plan.example_scenes)) if spare else []
+    )
     session = Session(scenes, plan, settings, later)
     count = settings.modes or (
-        validator.fewest_modes(lambda count: session.model(session.find_modes(count))) if held else 64
+        validator.fewest_modes(lambda count: session.model(session.find_modes(count)))
+        if held
+        else 64
     )
-    model = _add_verifier(session.model(session.find_modes(count)), scenes, plan, settings, validator)
+    model = _add_verifier(
+        session.model(session.find_modes(count)), scenes, plan, settings, validator
+    )
     model = validator.calibrated(model)
     threshold = model.verifier_calibration.threshold
     figures = validator.evaluate(model).figures(threshold, model.modes.parameters)

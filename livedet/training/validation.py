@@ -22,8 +22,12 @@ class Validator:
 
     def evaluate(self, model: Model, verifier: str = "auto") -> Evaluation:
         """Always on the same scenes."""
-        detector = Detector(model, threshold=LOWEST_SCORE, max_detections=30, verifier=verifier, threads=1)
-        marked = replace(self.stream).visit(lambda scene, _: mark(scene, detector(scene.picture)), self.scenes, "validating")
+        detector = Detector(
+            model, threshold=LOWEST_SCORE, max_detections=30, verifier=verifier, threads=1
+        )
+        marked = replace(self.stream).visit(
+            lambda scene, _: mark(scene, detector(scene.picture)), self.scenes, "validating"
+        )
         return Evaluation(list(marked))
 
     def fewest_modes(self, build: Callable[[int], Model]) -> int:

@@ -44,7 +44,9 @@ def in_parallel(
     if fork:
         pool = ProcessPoolExecutor(cores(), multiprocessing.get_context("fork"), _inherit, (work,))
     waiting: collections.deque[Future[Result]] = collections.deque()
-    bar = tqdm(desc=stage, total=len(items), initial=1, leave=False, disable=None if progress else True)
+    bar = tqdm(
+        desc=stage, total=len(items), initial=1, leave=False, disable=None if progress else True
+    )
     with pool, bar:
         for number, item in enumerate(items[1:], 2):
             waiting.append(pool.submit(_work_on if fork else work, item))
@@ -73,4 +75,6 @@ class SceneStream:
             return work(self.source(number, rng), rng)
 
         self.used += count
-        return in_parallel(one, range(self.used - count, self.used), stage, self.progress, self.fork)
+        return in_parallel(
+            one, range(self.used - count, self.used), stage, self.progress, self.fork
+        )

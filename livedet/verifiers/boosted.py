@@ -50,8 +50,12 @@ class _Rescorer:
     ensemble: Ensemble
     bank: Bank
 
-    def verify(self, pyramid: Pyramid, found: Candidates, expected: Boxes, effort: int, floor: float) -> Verdict:
-        boxes, margin, *_ = BankAlone().verify(pyramid, found, expected, effort, floor - WEIGHT * MOST_ODDS)
+    def verify(
+        self, pyramid: Pyramid, found: Candidates, expected: Boxes, effort: int, floor: float
+    ) -> Verdict:
+        boxes, margin, *_ = BankAlone().verify(
+            pyramid, found, expected, effort, floor - WEIGHT * MOST_ODDS
+        )
         odds = self.ensemble.log_odds(window_features(pyramid, boxes, self.bank))[:, 0]
         margin = margin + (WEIGHT * odds.clip(-MOST_ODDS, MOST_ODDS)).astype(np.float32)
         return Verdict(boxes, margin).take((-margin).argsort(kind="stable"))

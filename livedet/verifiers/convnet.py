@@ -46,19 +46,35 @@ class Net:
 
     def __post_init__(self) -> None:
         count = len(self.layers)
-        require(self.sources.shape == self.strides.shape == (count,) and 0 < count <= 64, "a network is miswired")
-        require(0 < self.side <= 256 and self.side % LANES == 0 and 1 <= self.context <= 8, "a network's crop is out of range")
-        ordered = (self.sources >= INPUT) & (self.sources < np.arange(count)) & np.isin(self.strides, (1, 2))
+        require(
+            self.sources.shape == self.strides.shape == (count,) and 0 < count <= 64,
+            "a network is miswired",
+        )
+        require(
+            0 < self.side <= 256 and self.side % LANES == 0 and 1 <= self.context <= 8,
+            "a network's crop is out of range",
+        )
+        ordered = (
+            (self.sources >= INPUT)
+            & (self.sources < np.arange(count))
+            & np.isin(self.strides, (1, 2))
+        )
         require(ordered.all(), "a network is miswired")
         sides = self.sides()
         for i, (layer, source) in enumerate(zip(self.layers, self.sources, strict=True)):
             _, size, other, channels = layer.weights.shape
             wanted = 4 if source == INPUT else self.layers[source].width
-            require(size == other and channels == wanted and sides[i] > 0, "a network's layers do not fit")
+            require(
+                size == other and channels == wanted and sides[i] > 0,
+                "a network's layers do not fit",
+            )
         room = sum((sides[i] + 2) ** 2 * layer.width for i, layer in enumerate(self.layers))
         require(room <= MOST_ROOM, "a network is too large")
         first = self.heads[0]
-        require(sides[first] == 1 and len(self.layers[first].weights) >= VERDICT, "a network gives no verdict")
+        require(
+            sides[first] == 1 and len(self.layers[first].weights) >= VERDICT,
+            "a network gives no verdict",
+        )
 
     def sides(self) -> dict[int, int]:
         """Each layer's outputs a side."""
@@ -145,7 +161,10 @@ def _standardise(pixels: Any, side: int, out: Any, start: int, pitch: int) -> No
     gain = SPREAD / (np.sqrt(max(total(squares) / (3 * side * side) - mean * mean, 0)) + FLAT)
     for y in range(side):
         for x in range(0, side, LANES):
-            words, packed = view(load(pixels, y * side + x, LANES), np.int32), zeros(np.int32, LANES)
+            words, packed = (
+                view(load(pixels, y * side + x, LANES), np.int32),
+                zeros(np.int32, LANES),
+            )
             for channel in range(3):
                 values = convert((words >> 8 * channel) & 255, np.float32) * gain
                 values = minimum(maximum(values + (MIDDLE + 0.5 - mean * gain), 0), TOP)
@@ -159,7 +178,14 @@ def _look(pyramid: Pyramid, box: Any, side: int, context: float, pixels: Any) ->
     x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
     size = max(box[2] - box[0], box[3] - box[1])
     reach = size * context / 2
-    resample(pyramid, (x - reach, y - reach, 2 * reach / side, 2 * reach / side), side, side, pixels, side)
+    resample(
+        pyramid,
+        (x - reach, y - reach, 2 * reach / side, 2 * reach / side),
+        side,
+        side,
+        pixels,
+        side,
+    )
     return x, y, size
 
 

@@ -32,7 +32,9 @@ class Networks:
 
     def check_fits(self, bank: Bank) -> None:
         outputs = len(self.judge.layers[self.judge.heads[0]].weights) - VERDICT
-        require(self.signatures.shape == (outputs + 1, len(bank.boxes)), "its signatures do not fit")
+        require(
+            self.signatures.shape == (outputs + 1, len(bank.boxes)), "its signatures do not fit"
+        )
         sides = self.judge.sides()
         drawn = {sides[i] * len(self.judge.layers[i].weights) ** 0.5 for i in self.judge.heads[1:]}
         tiles = [len(self.judge.layers[i].weights) ** 0.5 for i in self.judge.heads[1:]]

@@ -20,9 +20,13 @@ class BankAlone:
     ) -> Verdict:
         found = found.take((-found.margin).argsort(kind="stable")[: VOTERS * effort])
         reach = floor - TEMPERATURE * np.log(VOTERS)
-        best = found.take(suppress_overlaps(found.boxes, found.margin, effort, APART, NESTED, reach))
+        best = found.take(
+            suppress_overlaps(found.boxes, found.margin, effort, APART, NESTED, reach)
+        )
         behind = np.minimum(found.margin - best.margin[:, None], 0)
         votes = np.exp(behind / TEMPERATURE) * (iou(best.boxes[:, None], found.boxes) > AGREEING)
         weight = votes.sum(1)
-        verdict = Verdict(votes @ found.boxes / weight[:, None], best.margin + TEMPERATURE * np.log(weight))
+        verdict = Verdict(
+            votes @ found.boxes / weight[:, None], best.margin + TEMPERATURE * np.log(weight)
+        )
         return verdict.take(suppress_overlaps(verdict.boxes, verdict.margin, effort, APART, NESTED))

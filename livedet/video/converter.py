@@ -30,7 +30,9 @@ class FrameConverter:
             options = {"dst_color_trc": ColorTrc.BT709, "dst_color_primaries": ColorPrimaries.BT709}
         elif frame.colorspace == UNSPECIFIED and frame.height > 576:
             options = {"src_colorspace": Colorspace.ITU709}
-        picture = self._reformatter.reformat(frame, width, frame.height, "bgr24", threads=1, **options)
+        picture = self._reformatter.reformat(
+            frame, width, frame.height, "bgr24", threads=1, **options
+        )
         picture = picture.to_ndarray()
         if self._turn is None:
             self._turn = _read_turn(frame)
@@ -49,7 +51,9 @@ def _read_turn(frame: Any) -> tuple[bool, int | None]:
     a, b, _, c, d = np.frombuffer(stored, np.int32)[:5].tolist()
     transposed = abs(b) > abs(a)
     across, down = (c, b) if transposed else (a, d)
-    return transposed, {(True, True): -1, (True, False): 1, (False, True): 0}.get((across < 0, down < 0))
+    return transposed, {(True, True): -1, (True, False): 1, (False, True): 0}.get(
+        (across < 0, down < 0)
+    )
 
 
 def fit(picture: Frame, size: tuple[int, int]) -> Frame:
@@ -59,7 +63,13 @@ def fit(picture: Frame, size: tuple[int, int]) -> Frame:
         return picture
     scale = min(outer_width / width, outer_height / height)
     width, height = max(round(width * scale), 1), max(round(height * scale), 1)
-    x, y, boxed = (outer_width - width) // 2, (outer_height - height) // 2, np.zeros((*size[::-1], 3), np.uint8)
+    x, y, boxed = (
+        (outer_width - width) // 2,
+        (outer_height - height) // 2,
+        np.zeros((*size[::-1], 3), np.uint8),
+    )
     smoothing = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-    boxed[y : y + height, x : x + width] = cv2.resize(picture, (width, height), None, 0, 0, smoothing)
+    boxed[y : y + height, x : x + width] = cv2.resize(
+        picture, (width, height), None, 0, 0, smoothing
+    )
     return boxed

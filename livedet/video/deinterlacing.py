@@ -30,7 +30,9 @@ def deinterlaced(frames: Iterable[Timed]) -> Iterator[Timed]:
         if not graph and frame.interlaced_frame:
             graph, shape = av.filter.Graph(), (frame.width, frame.height, frame.format.name)
             source = graph.add_buffer(None, *shape, time_base=frame.time_base or Fraction(1, 1000))
-            graph.link_nodes(source, graph.add("yadif", "deint=interlaced"), graph.add("buffersink"))
+            graph.link_nodes(
+                source, graph.add("yadif", "deint=interlaced"), graph.add("buffersink")
+            )
             graph.configure()
         if graph:
             times.append(time)

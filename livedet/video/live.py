@@ -63,7 +63,7 @@ class Live(Source):
         """The shots of every connection, on one clock and at one size."""
         last, heard = None, time.monotonic()
         while not self.stop.is_set():
-            with contextlib.suppress(LivedetError), (source or self._connect()) as link:
+            with contextlib.suppress(LivedetError), source or self._connect() as link:
                 link.stop, link.audio, shift = self.stop, None, None
                 for shot in link:
                     now = time.monotonic()

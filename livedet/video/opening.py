@@ -30,7 +30,10 @@ def public_name(source: str) -> str:
 
 
 def open_source(
-    source: str | Path, start: float = 0, end: float = math.inf, reconnect: float = RECONNECT,
+    source: str | Path,
+    start: float = 0,
+    end: float = math.inf,
+    reconnect: float = RECONNECT,
     get_ready: Callable[[], None] = lambda: None,
 ) -> Source:
     """A camera's index or device, a URL, `-` for standard input, a picture or a video file.

@@ -72,7 +72,9 @@ class Reader(Source):
                 size = size or (picture.shape[1], picture.shape[0])
                 if self._before:
                     first, stamp = self.origin - 1e-6, self.origin + time - 1e-6
-                    number = sum(first <= pts * self._video.time_base < stamp for pts in self._before)
+                    number = sum(
+                        first <= pts * self._video.time_base < stamp for pts in self._before
+                    )
                 self._before = None
                 sound, self.late_sound = tuple(self.late_sound), []
                 yield Shot(number, time, fit(picture, size), sound)
@@ -81,7 +83,9 @@ class Reader(Source):
             self._check_length()
         if self._faults:
             first, last = (max(self._faults[i], 0) for i in (0, -1))
-            self.losses.insert(0, f"{len(self._faults)} damaged parts from {first:.2f} s to {last:.2f} s")
+            self.losses.insert(
+                0, f"{len(self._faults)} damaged parts from {first:.2f} s to {last:.2f} s"
+            )
         if size is None and not self.stop.is_set():
             asked = self._start and self._latest > -math.inf
             cause = f"it has no frames from {self._start:g} s on" if asked else "no frame decodes"

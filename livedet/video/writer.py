@@ -33,9 +33,13 @@ class Writer:
         """With no path it writes Matroska to standard output, which carries video alone."""
         self._source, self._zero, self._last = source, first.time, -1
         if path is None:
-            self._output = av.open("pipe:1", "w", "matroska", {"flush_packets": "1", "cluster_time_limit": "1"})
+            self._output = av.open(
+                "pipe:1", "w", "matroska", {"flush_packets": "1", "cluster_time_limit": "1"}
+            )
         else:
-            self._output = av.open(str(path.absolute()), "w", container_for(path), {"movflags": "faststart"})
+            self._output = av.open(
+                str(path.absolute()), "w", container_for(path), {"movflags": "faststart"}
+            )
         options = X264 if path else X264 | {"tune": "zerolatency"}
         self._video = video = self._output.add_stream("libx264", source.rate, options)
         video.height, video.width = (side + side % 2 for side in first.picture.shape[:2])
@@ -50,8 +54,12 @@ class Writer:
         picture, (height, width) = shot.picture, shot.picture.shape[:2]
         if height % 2 or width % 2:
             picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-        frame = av.VideoFrame.from_numpy_buffer(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), "yuv420p")
-        frame.pts = self._last = max(round((shot.time - self._zero) / TICK), self._last + 90 * (self._last >= 0), 0)
+        frame = av.VideoFrame.from_numpy_buffer(
+            cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), "yuv420p"
+        )
+        frame.pts = self._last = max(
+            round((shot.time - self._zero) / TICK), self._last + 90 * (self._last >= 0), 0
+        )
         frame.time_base = TICK
         self._mux(self._video.encode(frame))
         self._add_sound(shot.sound)

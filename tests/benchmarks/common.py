@@ -11,7 +11,12 @@ PEERS = os.environ.get("LIVEDET_PEERS")  # a Python that has mediapipe==0.10.21 
 
 
 def row(*cells):
-    print("|", " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+    print(
+        "|",
+        " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells),
+        "|",
+        flush=True,
+    )
 
 
 def heading(*names):
@@ -34,7 +39,11 @@ def peer(name, *arguments):
     """Call a function of `peers.py` in the peers' environment, which has another NumPy."""
     if not PEERS:
         sys.exit("set LIVEDET_PEERS to a Python that has mediapipe==0.10.21 and dlib")
-    done = subprocess.run([PEERS, Path(__file__).with_name("peers.py"), name], input=pickle.dumps(arguments), capture_output=True)
+    done = subprocess.run(
+        [PEERS, Path(__file__).with_name("peers.py"), name],
+        input=pickle.dumps(arguments),
+        capture_output=True,
+    )
     if done.returncode:
         sys.exit(done.stderr.decode())
     return pickle.loads(done.stdout)

@@ -20,23 +20,43 @@ SETS = {
     "motorbikes": ("caltech/motorbikes", "caltech/background", 200, (99.84, 0.1)),
     "faces": ("caltech/faces", "caltech/background", 100, (100, 0.2)),
 }
-LITERAL = {"n_components": 150, "n_bags": 1, "subspace_share": 1.0, "max_features": 1.0, "smoothing": 1.0, "algorithm": "discrete"}
+LITERAL = {
+    "n_components": 150,
+    "n_bags": 1,
+    "subspace_share": 1.0,
+    "max_features": 1.0,
+    "smoothing": 1.0,
+    "algorithm": "discrete",
+}
 
 
 @functools.cache
 def features(folder, descriptor):
-    return np.array([both_ways(read_picture(path), descriptor) for path in sorted((DATA / "objects" / folder).iterdir())])
+    return np.array(
+        [
+            both_ways(read_picture(path), descriptor)
+            for path in sorted((DATA / "objects" / folder).iterdir())
+        ]
+    )
 
 
 def split(name, descriptor, seed):
     """As many background pictures as objects are trained on, and all the rest are tested."""
     *folders, count, _ = SETS[name]
-    parts = [np.random.default_rng(seed).permutation(features(folder, descriptor)) for folder in folders]
-    return np.concatenate([part[:count] for part in parts]), np.repeat([1, 0], count), [part[count:, 0] for part in parts]
+    parts = [
+        np.random.default_rng(seed).permutation(features(folder, descriptor)) for folder in folders
+    ]
+    return (
+        np.concatenate([part[:count] for part in parts]),
+        np.repeat([1, 0], count),
+        [part[count:, 0] for part in parts],
+    )
 
 
 def boosted(mirror=True, **settings):
-    return lambda pairs, labels, seed: fit_pictures(pairs, labels, mirror, random_state=seed, **settings)
+    return lambda pairs, labels, seed: fit_pictures(
+        pairs, labels, mirror, random_state=seed, **settings
+    )
 
 
 def svm(pairs, labels, seed):
@@ -55,17 +75,35 @@ def rates(name, descriptor, fit):
 
 def compare(methods, paper=False):
     heading("detection / false alarms, %", *["paper"] * paper, *methods)
-    table = np.array([[SETS[name][3]] * paper + [rates(name, *method) for method in methods.values()] for name in SETS])
+    table = np.array(
+        [
+            [SETS[name][3]] * paper + [rates(name, *method) for method in methods.values()]
+            for name in SETS
+        ]
+    )
     for name, cells in zip([*SETS, "mean"], [*table, table.mean(0)], strict=True):
         row(name, *(f"{found:.1f} / {false:.1f}" for found, false in cells))
 
 
 def table_3():
-    compare({"literal": ("sobel", boosted(False, **LITERAL)), "default, Sobel": ("sobel", boosted()), "default": ("hog", boosted()), "RBF SVM": ("hog", svm)}, paper=True)
+    compare(
+        {
+            "literal": ("sobel", boosted(False, **LITERAL)),
+            "default, Sobel": ("sobel", boosted()),
+            "default": ("hog", boosted()),
+            "RBF SVM": ("hog", svm),
+        },
+        paper=True,
+    )
 
 
 def kernels():
-    choices = {"Gaussian": {}, "degree 2": {"kernel": "polynomial"}, "degree 3": {"kernel": "polynomial", "degree": 3}, "sigmoid": {"kernel": "sigmoid", "coef0": 0.0}}
+    choices = {
+        "Gaussian": {},
+        "degree 2": {"kernel": "polynomial"},
+        "degree 3": {"kernel": "polynomial", "degree": 3},
+        "sigmoid": {"kernel": "sigmoid", "coef0": 0.0},
+    }
     compare({name: ("hog", boosted(**settings)) for name, settings in choices.items()})
 
 
@@ -73,15 +111,29 @@ def speed():
     """scikit-learn gets the same examples, and no more components or learners than ours has."""
     pairs, labels, tests = split("airplanes", "hog", 0)
     rows, batch = pairs.reshape(-1, pairs.shape[2]), np.concatenate(tests)
-    heading("bags", "components", "learners", "pictures", "livedet, ms", "scikit-learn, ms", "ratio")
+    heading(
+        "bags", "components", "learners", "pictures", "livedet, ms", "scikit-learn, ms", "ratio"
+    )
     for bags in (1, 16):
         ours = fit_pictures(pairs, labels, n_bags=bags, random_state=0)
         (count, components), learners = ours.ensemble_.directions.shape, bags * ours.n_estimators
         some = np.random.default_rng(0).permutation(len(rows))[:count]
-        subspace = KernelPCA(min(components, count), kernel="rbf", gamma=ours.ensemble_.kernel.gamma).fit(rows[some])
-        noisy = np.random.default_rng(0).permutation(labels.repeat(2))[some]  # so that it uses every round
-        booster = AdaBoostClassifier(n_estimators=learners, random_state=0).fit(subspace.transform(rows[some]), noisy)
-        times = [1000 * seconds(work, 5) for work in (functools.partial(ours.predict, batch), lambda b=booster, s=subspace: b.predict(s.transform(batch)))]
+        subspace = KernelPCA(
+            min(components, count), kernel="rbf", gamma=ours.ensemble_.kernel.gamma
+        ).fit(rows[some])
+        noisy = np.random.default_rng(0).permutation(labels.repeat(2))[
+            some
+        ]  # so that it uses every round
+        booster = AdaBoostClassifier(n_estimators=learners, random_state=0).fit(
+            subspace.transform(rows[some]), noisy
+        )
+        times = [
+            1000 * seconds(work, 5)
+            for work in (
+                functools.partial(ours.predict, batch),
+                lambda b=booster, s=subspace: b.predict(s.transform(batch)),
+            )
+        ]
         row(bags, components, len(booster.estimators_), len(batch), *times, times[1] / times[0])
 
 

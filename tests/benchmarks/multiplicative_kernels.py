@@ -31,12 +31,19 @@ def flat(cells):
 
 def scores(machine, modes, cells):
     filters, bias = machine.detectors(modes)
-    return np.concatenate([flat(part) @ flat(filters).T + bias for part in np.array_split(cells, len(cells) // 4000 + 1)])
+    return np.concatenate(
+        [
+            flat(part) @ flat(filters).T + bias
+            for part in np.array_split(cells, len(cells) // 4000 + 1)
+        ]
+    )
 
 
 def train(examples, background, distance, eta, rank, cost, rng):
     """Figure 2, on a fixed set of background windows."""
-    machine = start_machine(examples, kernels.embed(examples, distance, eta, rank, rng), background, rng)
+    machine = start_machine(
+        examples, kernels.embed(examples, distance, eta, rank, rng), background, rng
+    )
 
     def false_positives():
         modes = rng.permutation(len(examples))[:1500]
@@ -53,7 +60,9 @@ def detection_rate(objects, background, false_rate):
 
 
 def cut(scenes, window, rng, shake=0):
-    return Examples.joined([cut_examples(scene, window, NO_COLOUR, rng, shake) for scene in scenes if scene.objects])
+    return Examples.joined(
+        [cut_examples(scene, window, NO_COLOUR, rng, shake) for scene in scenes if scene.objects]
+    )
 
 
 def patches(pictures, count, aspect, rng):
@@ -67,7 +76,9 @@ def patches(pictures, count, aspect, rng):
 
 def places(rng):
     """Rooms and things, as two halves that share no picture."""
-    paths = sorted(path for name in ("rooms", "things") for path in (DATA / "hands/no-hands" / name).iterdir())
+    paths = sorted(
+        path for name in ("rooms", "things") for path in (DATA / "hands/no-hands" / name).iterdir()
+    )
     pictures = [read_picture(paths[i]) for i in rng.permutation(len(paths))]
     return pictures[::2], pictures[1::2]
 
@@ -81,43 +92,88 @@ def two_angles():
             angles, view = rng.uniform(0, 90, 2), tuple(rng.normal((0, 80, 0), 3))
             pose = replace(SHAPES["point"], index=(0, angles[0], 3, 2), thumb=(25, angles[1], 0, 0))
             if not wanted:
-                pose = [shape for name, shape in SHAPES.items() if name not in ("point", "thumb-up")][rng.integers(6)]
+                pose = [
+                    shape for name, shape in SHAPES.items() if name not in ("point", "thumb-up")
+                ][rng.integers(6)]
                 view = tuple(rng.normal((0, 40, 0), (10, 50, 10)))
             light = (rng.normal(0, 0.5), rng.normal(0.4, 0.3), 0.8)
-            look = Look(tone=rng.random(), build=rng.uniform(0.95, 1.1), light=light, seed=int(rng.integers(999)))
-            hand = render_hand(Pose(**vars(pose) | {"view": view}), look, (128, 128), tuple(rng.normal((50, 68), 1)), 90)
+            look = Look(
+                tone=rng.random(),
+                build=rng.uniform(0.95, 1.1),
+                light=light,
+                seed=int(rng.integers(999)),
+            )
+            hand = render_hand(
+                Pose(**vars(pose) | {"view": view}),
+                look,
+                (128, 128),
+                tuple(rng.normal((50, 68), 1)),
+                90,
+            )
             place = backgrounds[rng.integers(len(backgrounds))]
             y, x = rng.integers(0, np.subtract(place.shape[:2], 128))
-            yield Scene(compose(place[y : y + 128, x : x + 128], hand), [Instance(box, cut_mask(hand.mask, box), pose=tuple(angles))])
+            yield Scene(
+                compose(place[y : y + 128, x : x + 128], hand),
+                [Instance(box, cut_mask(hand.mask, box), pose=tuple(angles))],
+            )
 
     def split(backgrounds, hands, others, clutter):
-        negatives = [cut(scenes, window, rng).cells for scenes in (rendered(others, backgrounds, False), patches(backgrounds, clutter, 1, rng))]
+        negatives = [
+            cut(scenes, window, rng).cells
+            for scenes in (
+                rendered(others, backgrounds, False),
+                patches(backgrounds, clutter, 1, rng),
+            )
+        ]
         return cut(rendered(hands, backgrounds, True), window, rng), np.concatenate(negatives)
 
     known, unknown = places(rng)
-    (examples, background), (tests, negatives) = split(known, 1696, 1000, 4500), split(unknown, 1018, 5000, 45000)
+    (examples, background), (tests, negatives) = (
+        split(known, 1696, 1000, 4500),
+        split(unknown, 1018, 5000, 45000),
+    )
     machine = train(examples, background, kernels.pose_distance([False, False]), 12, 64, 3, rng)
     modes = rng.permutation(len(examples))[:200]
     found = scores(machine, modes, tests.cells)
     heading("detection at 2e-4", "index error", "thumb error")
     errors = np.abs(examples.pose[modes[found.argmax(1)]] - tests.pose).mean(0)
-    row(detection_rate(found.max(1), scores(machine, modes, negatives).max(1), 2e-4), *errors.tolist())
+    row(
+        detection_rate(found.max(1), scores(machine, modes, negatives).max(1), 2e-4),
+        *errors.tolist(),
+    )
 
 
 def hand_crops():
     """5.2: trained on the photos, tested on the signers of `dev-signing`."""
     rng, window = np.random.default_rng(0), Window(10, 10, 1)
     records = read_dataset([DATA / "hands/train", DATA / "hands/train-people"]).records
-    scenes = [record.load() for record in records if record.source != "ardamavi-digits" or rng.random() < 0.1]
+    scenes = [
+        record.load()
+        for record in records
+        if record.source != "ardamavi-digits" or rng.random() < 0.1
+    ]
 
     def mirrored(scene):
         width = scene.picture.shape[1]
-        objects = [replace(one, box=(width, 0, width, 0) + one.box[[2, 1, 0, 3]] * (-1, 1, -1, 1), mask=one.mask[:, ::-1].copy()) for one in scene.objects]
+        objects = [
+            replace(
+                one,
+                box=(width, 0, width, 0) + one.box[[2, 1, 0, 3]] * (-1, 1, -1, 1),
+                mask=one.mask[:, ::-1].copy(),
+            )
+            for one in scene.objects
+        ]
         return Scene(scene.picture[:, ::-1], objects)
 
     examples = cut([*scenes, *map(mirrored, scenes)], window, rng, shake=1)
-    tests = cut((record.load() for record in read_dataset([DATA / "hands/dev-signing"]).records), window, rng).cells
-    background, negatives = (cut(patches(half, 5000, 1, rng), window, rng).cells for half in places(rng))
+    tests = cut(
+        (record.load() for record in read_dataset([DATA / "hands/dev-signing"]).records),
+        window,
+        rng,
+    ).cells
+    background, negatives = (
+        cut(patches(half, 5000, 1, rng), window, rng).cells for half in places(rng)
+    )
     machine = train(examples, background, kernels.chamfer_distance, 4, 64, 1, rng)
     modes = ModeTree(machine, rng.permutation(len(examples))).medoids(1242)
 
@@ -136,7 +192,11 @@ def hand_crops():
         mask = members.cell_masks.any(0)[..., None]
         parts.append((fitted(SVC(C=10), flat(members.cells * mask), flat(background * mask)), mask))
     heading("method", "detection at 5%", "at 1%")
-    for name, score in (("multiplicative", lambda cells: scores(machine, modes, cells).max(1)), ("one linear SVM", linear), ("50 partitions", partitioned)):
+    for name, score in (
+        ("multiplicative", lambda cells: scores(machine, modes, cells).max(1)),
+        ("one linear SVM", linear),
+        ("50 partitions", partitioned),
+    ):
         both = score(tests), score(negatives)
         row(name, detection_rate(*both, 0.05), detection_rate(*both, 0.01))
 
@@ -146,22 +206,33 @@ def car_views():
     rng, window = np.random.default_rng(0), Window(12, 20, 0)
 
     def alike(picture):
-        grey = cv2.resize(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), (80, 48), interpolation=cv2.INTER_AREA)
+        grey = cv2.resize(
+            cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), (80, 48), interpolation=cv2.INTER_AREA
+        )
         return Scene(grey[..., None], [Instance(np.array([0, 0, 80, 48]))])
 
     def cars(split):
         rows = list(csv.DictReader((DATA / "objects/car-views" / split / "labels.csv").open()))
-        scenes = (alike(read_picture(DATA / "objects/car-views" / split / one["file"])) for one in rows)
+        scenes = (
+            alike(read_picture(DATA / "objects/car-views" / split / one["file"])) for one in rows
+        )
         return cut(scenes, window, rng), np.array([one["view"] for one in rows])
 
     def backgrounds(paths):
         scenes = patches([read_picture(path) for path in paths], 5000, 80 / 48, rng)
-        parts = (scene.picture[y0:y1, x0:x1] for scene in scenes for x0, y0, x1, y1 in scene.boxes().astype(int))
+        parts = (
+            scene.picture[y0:y1, x0:x1]
+            for scene in scenes
+            for x0, y0, x1, y1 in scene.boxes().astype(int)
+        )
         return cut(map(alike, parts), window, rng).cells
 
     paths = sorted((DATA / "objects/caltech/background").iterdir())
     (examples, views), (tests, truth) = cars("train"), cars("test")
-    background, negatives = backgrounds(paths[: len(paths) // 2]), backgrounds(paths[len(paths) // 2 :])
+    background, negatives = (
+        backgrounds(paths[: len(paths) // 2]),
+        backgrounds(paths[len(paths) // 2 :]),
+    )
     machine = train(examples, background, kernels.hog_distance, ETA, RANK, COST, rng)
     tree = ModeTree(machine, np.arange(len(examples)))
     heading("modes", "view accuracy", "detection at 1%")
@@ -169,7 +240,11 @@ def car_views():
         modes = tree.medoids(count)
         found = scores(machine, modes, tests.cells)
         accuracy = float(np.mean(views[modes[found.argmax(1)]] == truth))
-        row(count, accuracy, detection_rate(found.max(1), scores(machine, modes, negatives).max(1), 0.01))
+        row(
+            count,
+            accuracy,
+            detection_rate(found.max(1), scores(machine, modes, negatives).max(1), 0.01),
+        )
 
 
 ETA, RANK, COST = 10, 256, 1

@@ -30,7 +30,10 @@ def timed(*arguments):
 
 
 def figures(data):
-    return {name: float(value) for name, value in map(str.split, run("evaluate", MODEL, data).stdout.splitlines())}
+    return {
+        name: float(value)
+        for name, value in map(str.split, run("evaluate", MODEL, data).stdout.splitlines())
+    }
 
 
 def evaluation_of(scenes, results):
@@ -38,8 +41,19 @@ def evaluation_of(scenes, results):
     marks = []
     for scene, rows in zip(scenes, results, strict=True):
         rows = np.array(sorted(rows, key=lambda one: -one[4])).reshape(-1, 5)
-        found = replace(livedet.Detections.empty(), xyxy=rows[:, :4], score=rows[:, 4], label=np.full(len(rows), ""), pose=rows[:, :0])
-        marks.append(mark(replace(scene, instances=[replace(one, mask=None) for one in scene.instances]), found))
+        found = replace(
+            livedet.Detections.empty(),
+            xyxy=rows[:, :4],
+            score=rows[:, 4],
+            label=np.full(len(rows), ""),
+            pose=rows[:, :0],
+        )
+        marks.append(
+            mark(
+                replace(scene, instances=[replace(one, mask=None) for one in scene.instances]),
+                found,
+            )
+        )
     return Evaluation(marks)
 
 
@@ -54,12 +68,32 @@ def objects():
         for verifier in ("auto", "none", "kernel-boost"):
             took, said = timed("train", DATA / taught, "--verifier", verifier)
             result = figures(DATA / tested)
-            row(name, verifier, took, result["ap50"], result["precision"], result["recall"], said[-1].split(": ")[-1])
+            row(
+                name,
+                verifier,
+                took,
+                result["ap50"],
+                result["precision"],
+                result["recall"],
+                said[-1].split(": ")[-1],
+            )
     dataset = read_dataset([DATA / "objects/raccoons"])
-    taught, tested = ([record.load() for record in dataset.split(split)] for split in ("train", "test"))
+    taught, tested = (
+        [record.load() for record in dataset.split(split)] for split in ("train", "test")
+    )
     pictures = [[packed(scene.picture) for scene in scenes] for scenes in (taught, tested)]
-    took, results = peer("dlib_train", pictures[0], [scene.boxes().tolist() for scene in taught], pictures[1])
-    row("raccoons", "dlib, C=5", took, evaluation_of(tested, results).average_precision(), "", "", "")
+    took, results = peer(
+        "dlib_train", pictures[0], [scene.boxes().tolist() for scene in taught], pictures[1]
+    )
+    row(
+        "raccoons",
+        "dlib, C=5",
+        took,
+        evaluation_of(tested, results).average_precision(),
+        "",
+        "",
+        "",
+    )
 
 
 def formats():
@@ -77,29 +111,67 @@ def scaling():
 
 def _taught(name, source, box, tested, truths):
     """`truths` gives a box that each frame's detection must overlap."""
-    took, _ = timed("teach", source, "--box", ",".join(map(str, np.append(box[:2], box[2:] - box[:2]))))
-    found = [np.array([one["box"] for one in json.loads(line)["detections"]]).reshape(-1, 4) for line in run("run", tested, "-m", MODEL).stdout.splitlines()]
+    took, _ = timed(
+        "teach", source, "--box", ",".join(map(str, np.append(box[:2], box[2:] - box[:2])))
+    )
+    found = [
+        np.array([one["box"] for one in json.loads(line)["detections"]]).reshape(-1, 4)
+        for line in run("run", tested, "-m", MODEL).stdout.splitlines()
+    ]
     with livedet.open_source(tested) as shots:
         detector = livedet.Detector(MODEL)
         single = [detector(shot.picture).xyxy for shot in shots]
     for way, results in (("tracked", found), ("single frames", single)):
-        hits = np.array([iou(boxes, truth).max(initial=0) > 0.4 for boxes, truth in zip(results, truths, strict=False)])
-        row(name, way, took, float(hits.mean()), float(np.mean([len(boxes) for boxes in results]) - hits.mean()))
+        hits = np.array(
+            [
+                iou(boxes, truth).max(initial=0) > 0.4
+                for boxes, truth in zip(results, truths, strict=False)
+            ]
+        )
+        row(
+            name,
+            way,
+            took,
+            float(hits.mean()),
+            float(np.mean([len(boxes) for boxes in results]) - hits.mean()),
+        )
 
 
 def teaching():
     heading("lesson", "detection", "seconds", "found", "false a frame")
     clips = DATA / "clips/dev"
     # Model-labelled: the head stays within these boxes throughout both clips.
-    _taught("head", clips / "aslearn-ieatapple.mp4", HEAD, clips / "aslearn-mymomdrivecar.mp4", [OTHER_HEAD] * 999)
+    _taught(
+        "head",
+        clips / "aslearn-ieatapple.mp4",
+        HEAD,
+        clips / "aslearn-mymomdrivecar.mp4",
+        [OTHER_HEAD] * 999,
+    )
 
     def wave(name, background, phase):
         turns = np.linspace(phase, phase + 9, 120)
-        poses = (replace(SHAPES["victory"], view=(12 * np.sin(1.3 * t), 15 * np.sin(0.7 * t), 0)) for t in turns)
-        hands = [render_hand(pose, Look(), (640, 480), (320 + 170 * np.sin(t), 260 + 50 * np.cos(2 * t)), 190 + 40 * np.sin(t / 2)) for pose, t in zip(poses, turns, strict=True)]
-        return write_video(Path(WORK.name, name), [compose(background, hand) for hand in hands]), [hand.box for hand in hands]
+        poses = (
+            replace(SHAPES["victory"], view=(12 * np.sin(1.3 * t), 15 * np.sin(0.7 * t), 0))
+            for t in turns
+        )
+        hands = [
+            render_hand(
+                pose,
+                Look(),
+                (640, 480),
+                (320 + 170 * np.sin(t), 260 + 50 * np.cos(2 * t)),
+                190 + 40 * np.sin(t / 2),
+            )
+            for pose, t in zip(poses, turns, strict=True)
+        ]
+        return write_video(Path(WORK.name, name), [compose(background, hand) for hand in hands]), [
+            hand.box for hand in hands
+        ]
 
-    kitchen = cv2.resize(read_picture(sorted((DATA / "hands/no-hands/rooms").iterdir())[0]), (640, 480))
+    kitchen = cv2.resize(
+        read_picture(sorted((DATA / "hands/no-hands/rooms").iterdir())[0]), (640, 480)
+    )
     lesson, boxes = wave("lesson.mp4", room((640, 480)), 0)
     _taught("rendered hand", lesson, boxes[0], *wave("elsewhere.mp4", kitchen, 20))
 

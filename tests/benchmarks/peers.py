@@ -32,7 +32,9 @@ def mediapipe_times(clips):
         return (time.perf_counter() - began) / len(frames) * 1e3
 
     clips = [[unpacked(frame) for frame in frames] for frames in clips]
-    return [[min(timed(frames, still) for _ in range(2)) for still in (True, False)] for frames in clips]
+    return [
+        [min(timed(frames, still) for _ in range(2)) for still in (True, False)] for frames in clips
+    ]
 
 
 def mediapipe_boxes(pictures):
@@ -40,7 +42,9 @@ def mediapipe_boxes(pictures):
     find, results = mediapipe_hands(True), []
     for frame in map(unpacked, pictures):
         found, rows = find(frame), []
-        for hand, side in zip(found.multi_hand_landmarks or [], found.multi_handedness or [], strict=True):
+        for hand, side in zip(
+            found.multi_hand_landmarks or [], found.multi_handedness or [], strict=True
+        ):
             points = np.array([(point.x, point.y) for point in hand.landmark]) * frame.shape[1::-1]
             padding = 0.08 * np.ptp(points, 0).max()
             box = np.clip([points.min(0) - padding, points.max(0) + padding], 0, frame.shape[1::-1])
@@ -69,17 +73,30 @@ def dlib_train(pictures, boxes, tests):
     aspect, rectangles = np.median(sides[:, 0] / sides[:, 1]) ** 0.5, []
     for some in boxes:
         corners = np.reshape(some, (-1, 2, 2))
-        halves = np.outer(np.sqrt(np.diff(corners, axis=1).prod((1, 2))).clip(80) / 2, (aspect, 1 / aspect))
-        placed = np.hstack([corners.mean(1) - halves, corners.mean(1) + halves]).astype(int).tolist()
+        halves = np.outer(
+            np.sqrt(np.diff(corners, axis=1).prod((1, 2))).clip(80) / 2, (aspect, 1 / aspect)
+        )
+        placed = (
+            np.hstack([corners.mean(1) - halves, corners.mean(1) + halves]).astype(int).tolist()
+        )
         rectangles.append([dlib.rectangle(*box) for box in placed])
     options = dlib.simple_object_detector_training_options()
     options.C, options.add_left_right_image_flips, options.num_threads = 5, True, os.cpu_count()
     began = time.perf_counter()
-    detector = dlib.train_simple_object_detector([unpacked(p)[..., ::-1].copy() for p in pictures], rectangles, options)
+    detector = dlib.train_simple_object_detector(
+        [unpacked(p)[..., ::-1].copy() for p in pictures], rectangles, options
+    )
     took, results = time.perf_counter() - began, []
     for frame in map(unpacked, tests):
-        found, scores, _ = dlib.simple_object_detector.run_multiple([detector], frame[..., ::-1].copy(), 0, -1)
-        results.append([[r.left(), r.top(), r.right(), r.bottom(), s] for r, s in zip(found, scores, strict=True)])
+        found, scores, _ = dlib.simple_object_detector.run_multiple(
+            [detector], frame[..., ::-1].copy(), 0, -1
+        )
+        results.append(
+            [
+                [r.left(), r.top(), r.right(), r.bottom(), s]
+                for r, s in zip(found, scores, strict=True)
+            ]
+        )
     return took, results
 
 

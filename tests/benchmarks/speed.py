@@ -41,7 +41,12 @@ def filled(frames, size):
     """At another size, with the picture mirrored outward where the shape differs."""
     scale = (size[0] * size[1] / frames[0].shape[0] / frames[0].shape[1]) ** 0.5
     shift = (np.array(size) - scale * np.array(frames[0].shape[1::-1])) / 2
-    return [cv2.warpAffine(f, np.column_stack([scale * np.eye(2), shift]), size, borderMode=cv2.BORDER_REPLICATE) for f in frames]
+    return [
+        cv2.warpAffine(
+            f, np.column_stack([scale * np.eye(2), shift]), size, borderMode=cv2.BORDER_REPLICATE
+        )
+        for f in frames
+    ]
 
 
 def each_frame(start, frames):
@@ -49,7 +54,9 @@ def each_frame(start, frames):
     passes = []
     for _ in range(5):
         work = start()
-        passes.append([1000 * seconds(lambda frame=frame, work=work: work(frame), 1) for frame in frames])
+        passes.append(
+            [1000 * seconds(lambda frame=frame, work=work: work(frame), 1) for frame in frames]
+        )
     return np.array(min(passes, key=sum))
 
 
@@ -66,25 +73,61 @@ def tracked(frames, **settings):
 def scenes():
     base, rooms = signing(), sorted((DATA / "hands/no-hands/rooms").iterdir())[:48]
     sizes = [(320, 240), (640, 480), (1280, 720), (1920, 1080), (3840, 2160), (720, 1280)]
-    cases = {f"{width}x{height}": lambda size=(width, height): filled(base, size) for width, height in sizes} | {
-        "grey": lambda: [cv2.cvtColor(cv2.cvtColor(f, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR) for f in base],
-        "a new cluttered room each frame": lambda: [cv2.resize(read_picture(path), (640, 480)) for path in rooms],
+    cases = {
+        f"{width}x{height}": lambda size=(width, height): filled(base, size)
+        for width, height in sizes
+    } | {
+        "grey": lambda: [
+            cv2.cvtColor(cv2.cvtColor(f, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR) for f in base
+        ],
+        "a new cluttered room each frame": lambda: [
+            cv2.resize(read_picture(path), (640, 480)) for path in rooms
+        ],
         "empty": lambda: [np.full((480, 640, 3), 120, np.uint8)] * 48,
-        "talking heads, 360x288": lambda: footage("no-hands/talking-head-1.mpg", "no-hands/talking-head-2.mpg"),
+        "talking heads, 360x288": lambda: footage(
+            "no-hands/talking-head-1.mpg", "no-hands/talking-head-2.mpg"
+        ),
     }
-    heading("ms a frame", "still", "one thread", "MediaPipe", "ratio", "tracked", "one thread", "MediaPipe", "ratio")
+    heading(
+        "ms a frame",
+        "still",
+        "one thread",
+        "MediaPipe",
+        "ratio",
+        "tracked",
+        "one thread",
+        "MediaPipe",
+        "ratio",
+    )
     for name, make in cases.items():
         frames = make()
         ((their_still, their_video),) = peer("mediapipe_times", [list(map(packed, frames))])
         ours, video = still(frames), float(tracked(frames).mean())
-        row(name, ours, still(frames, threads=1), their_still, their_still / ours, video, float(tracked(frames, threads=1).mean()), their_video, their_video / video)
+        row(
+            name,
+            ours,
+            still(frames, threads=1),
+            their_still,
+            their_still / ours,
+            video,
+            float(tracked(frames, threads=1).mean()),
+            their_video,
+            their_video / video,
+        )
 
 
 def with_modes(model, count):
     """The same model with its modes repeated or cut to a number, which is all that time depends on."""
     index, mixing = np.arange(count) % len(model.modes), model.bank.mixing
-    bank = replace(model.bank, mixing=Layer(mixing.weights[index], mixing.scale[index], mixing.bias[index]), boxes=model.bank.boxes[index])
-    rows = {name: getattr(model.modes, name)[index] for name in ("label", "pose", "masks", "support", "origin", "origin_boxes")}
+    bank = replace(
+        model.bank,
+        mixing=Layer(mixing.weights[index], mixing.scale[index], mixing.bias[index]),
+        boxes=model.bank.boxes[index],
+    )
+    rows = {
+        name: getattr(model.modes, name)[index]
+        for name in ("label", "pose", "masks", "support", "origin", "origin_boxes")
+    }
     verifier = replace(model.verifier, signatures=model.verifier.signatures[:, index])
     return replace(model, bank=bank, modes=replace(model.modes, **rows), verifier=verifier)
 
@@ -96,10 +139,19 @@ def parts():
         row(f"{count} modes", still(frames, with_modes(detector.model, count)))
     row("the bank alone", still(frames, verifier="none"))
     pairs = [(frame.copy(), found) for frame in frames if len(found := detector(frame)) == 2]
-    row("drawing two hands", float(each_frame(lambda: lambda pair: livedet.draw(*pair), pairs).mean()))
+    row(
+        "drawing two hands",
+        float(each_frame(lambda: lambda pair: livedet.draw(*pair), pairs).mean()),
+    )
     row("their masks()", float(each_frame(lambda: lambda pair: pair[1].masks(), pairs).mean()))
-    every = [tracked(footage(f"dev/{path.name}", count=58)) for path in sorted((DATA / "clips/dev").glob("*.mp4"))]
-    row("slowest 1% of tracked frames, clips/dev", float(np.mean(np.sort(np.concatenate(every))[-5:])))
+    every = [
+        tracked(footage(f"dev/{path.name}", count=58))
+        for path in sorted((DATA / "clips/dev").glob("*.mp4"))
+    ]
+    row(
+        "slowest 1% of tracked frames, clips/dev",
+        float(np.mean(np.sort(np.concatenate(every))[-5:])),
+    )
     row("dlib, five filters", peer("dlib_time", list(map(packed, frames[::4]))))
 
 
@@ -107,26 +159,48 @@ def this_processor():
     frames = signing()
     ((theirs, _),) = peer("mediapipe_times", [list(map(packed, frames))])
     ours, found = still(frames), [livedet.Detector()(frame) for frame in frames[::4]]
-    row(INSTRUCTIONS.name, ours, theirs / ours, f"{sum(float(one.xyxy.sum() + one.score.sum() + one.mode.sum()) for one in found):.4f}")
+    row(
+        INSTRUCTIONS.name,
+        ours,
+        theirs / ours,
+        f"{sum(float(one.xyxy.sum() + one.score.sum() + one.mode.sum()) for one in found):.4f}",
+    )
 
 
 def processors():
     heading("instructions", "still, ms", "against MediaPipe", "checksum of the detections")
-    for cpu, features in (None, None), ("haswell", "+avx,+avx2,+fma,+sse2,+ssse3,+sse4.1,+sse4.2"), ("generic", ""):
+    for cpu, features in (
+        (None, None),
+        ("haswell", "+avx,+avx2,+fma,+sse2,+ssse3,+sse4.1,+sse4.2"),
+        ("generic", ""),
+    ):
         limits = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features} if cpu else {}
-        subprocess.run([sys.executable, "-c", "import benchmarks.speed as s; s.this_processor()"], env=os.environ | limits, check=True)
+        subprocess.run(
+            [sys.executable, "-c", "import benchmarks.speed as s; s.this_processor()"],
+            env=os.environ | limits,
+            check=True,
+        )
 
 
 def long_video(name, size, minutes):
     """Every dev clip in turn, for a minute; longer videos repeat its packets."""
     path = Path(WORK.name, f"{size[1]}.mp4")
     if not path.exists():
-        frames = [fit(f, size) for f in footage(*(f"dev/{p.name}" for p in sorted((DATA / "clips/dev").glob("*.mp4"))), count=58)]
+        frames = [
+            fit(f, size)
+            for f in footage(
+                *(f"dev/{p.name}" for p in sorted((DATA / "clips/dev").glob("*.mp4"))), count=58
+            )
+        ]
         write_video(path, (frames * 4)[:1500], options={"preset": "veryfast", "bf": "0"})
     with av.open(str(Path(WORK.name, name)), "w") as output:
         for minute in range(minutes):
             with av.open(str(path)) as source:
-                stream = output.streams[0] if minute else output.add_stream_from_template(source.streams[0])
+                stream = (
+                    output.streams[0]
+                    if minute
+                    else output.add_stream_from_template(source.streams[0])
+                )
                 for packet in (packet for packet in source.demux() if packet.size):
                     packet.pts = packet.dts = packet.pts + round(60 * minute / packet.time_base)
                     packet.stream = stream
@@ -148,7 +222,9 @@ with av.open(sys.argv[1]) as source, av.open(sys.argv[2], "w") as output:
 
 
 def wall(*arguments, rounds=3, **options):
-    return seconds(lambda: subprocess.run(arguments, check=True, capture_output=True, **options), rounds)
+    return seconds(
+        lambda: subprocess.run(arguments, check=True, capture_output=True, **options), rounds
+    )
 
 
 def files():
@@ -162,7 +238,15 @@ def files():
         (folder / f"{number}.mp4").symlink_to(clip)
     heading("200 clips to JSON Lines", "seconds")
     for jobs in (1, 2):
-        row(f"{jobs} jobs", wall(*command("run", folder, "-o", Path(WORK.name, "results"), "--jobs", jobs, "--overwrite"), rounds=1))
+        row(
+            f"{jobs} jobs",
+            wall(
+                *command(
+                    "run", folder, "-o", Path(WORK.name, "results"), "--jobs", jobs, "--overwrite"
+                ),
+                rounds=1,
+            ),
+        )
 
 
 def starting():
@@ -171,14 +255,21 @@ def starting():
     heading("start to first detection", "seconds")
     row("livedet", wall(sys.executable, "-c", ours, rounds=7))
     row("MediaPipe", wall(PEERS, "-c", theirs, rounds=7))
-    row("livedet, first start ever", wall(sys.executable, "-c", ours, rounds=1, env=os.environ | {"NUMBA_CACHE_DIR": WORK.name}))
+    row(
+        "livedet, first start ever",
+        wall(sys.executable, "-c", ours, rounds=1, env=os.environ | {"NUMBA_CACHE_DIR": WORK.name}),
+    )
     row("livedet --help", wall(*command("--help"), rounds=7))
 
 
 def peak_megabytes(*arguments):
     """The child's own high-water mark: `getrusage` would count this process's too."""
     code = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])); from livedet.cli.main import main; main()"
-    done = subprocess.run([sys.executable, "-c", code, *map(str, arguments), "--overwrite"], check=True, capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-c", code, *map(str, arguments), "--overwrite"],
+        check=True,
+        capture_output=True,
+    )
     return int(done.stdout) / 1000
 
 
@@ -187,7 +278,10 @@ def memory():
     heading("peak memory, video and JSON Lines", "MB")
     row("a minute of 1080p", peak_megabytes("run", long_video("in.mp4", (1920, 1080), 1), *outputs))
     for minutes in (3, 30):
-        row(f"{minutes} minutes of 640x480", peak_megabytes("run", long_video("in.mp4", (640, 480), minutes), *outputs))
+        row(
+            f"{minutes} minutes of 640x480",
+            peak_megabytes("run", long_video("in.mp4", (640, 480), minutes), *outputs),
+        )
 
 
 if __name__ == "__main__":

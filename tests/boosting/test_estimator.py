@@ -22,11 +22,15 @@ def test_it_is_a_scikit_learn_classifier(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize(("name", "theirs"), [("gaussian", "rbf"), ("polynomial", "poly"), ("sigmoid", "sigmoid")])
+@pytest.mark.parametrize(
+    ("name", "theirs"), [("gaussian", "rbf"), ("polynomial", "poly"), ("sigmoid", "sigmoid")]
+)
 def test_projections_are_scikit_learns_but_for_a_shift(name, theirs):
     known, fresh = np.random.default_rng(0).normal(size=(2, 30, 6))
     kernel, settings = Kernel(name, 0.05, 3, 0.5), {"gamma": 0.05, "degree": 3, "coef0": 0.5}
-    np.testing.assert_allclose(kernel(fresh, known), pairwise_kernels(fresh, known, theirs, filter_params=True, **settings))
+    np.testing.assert_allclose(
+        kernel(fresh, known), pairwise_kernels(fresh, known, theirs, filter_params=True, **settings)
+    )
     ours = kernel(fresh, known) @ principal_directions(kernel(known, known), 4)
     expected = KernelPCA(4, kernel=theirs, **settings).fit(known).transform(fresh)
     np.testing.assert_allclose(ours - ours.mean(0), expected - expected.mean(0), atol=1e-6)
@@ -45,12 +49,16 @@ def test_boosting_chooses_the_component_that_matters(real):
 def test_it_works_in_a_grid_search_over_a_pipeline():
     X, y = make_circles(240, noise=0.07, factor=0.5, random_state=0)
     grid = {"kernelboostclassifier__kernel": ["gaussian", "polynomial", "sigmoid"]}
-    search = GridSearchCV(make_pipeline(StandardScaler(), KernelBoostClassifier(**QUICK)), grid, cv=3).fit(X, y)
+    search = GridSearchCV(
+        make_pipeline(StandardScaler(), KernelBoostClassifier(**QUICK)), grid, cv=3
+    ).fit(X, y)
     assert search.best_score_ > 0.97
 
 
 def test_several_classes_get_honest_probabilities():
-    X, fresh, y, truth = train_test_split(*load_digits(n_class=5, return_X_y=True), train_size=300, random_state=0)
+    X, fresh, y, truth = train_test_split(
+        *load_digits(n_class=5, return_X_y=True), train_size=300, random_state=0
+    )
     classifier = KernelBoostClassifier(**QUICK | {"n_bags": 8}).fit(X, y)
     assert classifier.score(fresh, truth) > 0.96
     assert log_loss(truth, classifier.predict_proba(fresh)) < 0.15

@@ -32,7 +32,13 @@ def coco(name="a.png", size=(100, 50), **note):
 
 
 def labelme(points=TRIANGLE, kind="polygon", **more):
-    return json.dumps({"shapes": [{"label": "mug", "points": points, "shape_type": kind}], "imagePath": "..\\old\\a.png", **more})
+    return json.dumps(
+        {
+            "shapes": [{"label": "mug", "points": points, "shape_type": kind}],
+            "imagePath": "..\\old\\a.png",
+            **more,
+        }
+    )
 
 
 RUNS = coco_mask.encode(np.asfortranarray(PICTURE[..., 0] // 255))
@@ -43,8 +49,14 @@ IMGLAB = """<dataset><images><image file='/gone/A.PNG'>
 <box top='10' left='20' width='40' height='30'><label>mug</label></box></image></images></dataset>"""
 SETS = {
     "coco": {"a.png": PNG, "c.json": coco()},
-    "coco polygon": {"images/a.png": PNG, "annotations/c.json": coco(segmentation=[np.ravel(TRIANGLE).tolist()])},
-    "coco mask": {"a.png": PNG, "c.json": coco(segmentation={**RUNS, "counts": RUNS["counts"].decode()})},
+    "coco polygon": {
+        "images/a.png": PNG,
+        "annotations/c.json": coco(segmentation=[np.ravel(TRIANGLE).tolist()]),
+    },
+    "coco mask": {
+        "a.png": PNG,
+        "c.json": coco(segmentation={**RUNS, "counts": RUNS["counts"].decode()}),
+    },
     "coco of a larger copy": {"a.png": PNG, "c.json": coco(size=(200, 100), bbox=[40, 20, 80, 60])},
     "coco with a byte-order mark": {"a.png": PNG, "C.JSON": "\ufeff" + coco("/home/me/data/a.png")},
     "voc, renamed": {"JPEGImages/a.png": PNG, "Annotations/a.xml": VOC},
@@ -52,7 +64,11 @@ SETS = {
     "labelme polygon": {"a.png": PNG, "a.json": labelme()},
     "labelme rectangle": {"a.png": PNG, "a.json": labelme([[60, 40], [20, 10]], "rectangle")},
     "labelme embedded polygon": {"a.json": labelme(imageData=base64.b64encode(PNG).decode())},
-    "yolo": {"images/train/a.png": PNG, "labels/train/a.txt": "1 0.4 0.5 0.4 0.6\r\n\r\n", "data.yaml": "names: [cup, mug]"},
+    "yolo": {
+        "images/train/a.png": PNG,
+        "labels/train/a.txt": "1 0.4 0.5 0.4 0.6\r\n\r\n",
+        "data.yaml": "names: [cup, mug]",
+    },
     "yolo with commas": {"a.PNG": PNG, "a.txt": "0\t0,4\t0,5\t0,4\t0,6", "classes.txt": "mug\n"},
     "yolo polygon": {"a.png": PNG, "a.txt": "0 .2 .2 .6 .2 .2 .8", "d.yml": "names: {0: mug}"},
 }
@@ -67,7 +83,9 @@ def write(folder, files):
 
 def outline_error(scene):
     (one,) = scene.objects
-    return np.mean((stretch(one.mask, one.box, scene.picture.shape[:2]) > 127) != (scene.picture[..., 0] > 127))
+    return np.mean(
+        (stretch(one.mask, one.box, scene.picture.shape[:2]) > 127) != (scene.picture[..., 0] > 127)
+    )
 
 
 @pytest.mark.parametrize("name", SETS)
@@ -78,7 +96,11 @@ def test_every_format_gives_the_same_object(tmp_path, name):
     np.testing.assert_array_equal(scene.picture, PICTURE)
     np.testing.assert_allclose(scene.boxes(), [BOX], atol=1e-3)
     assert scene.objects[0].label == "mug"
-    assert outline_error(scene) < 0.02 if re.search("polygon|mask", name) else scene.objects[0].mask is None
+    assert (
+        outline_error(scene) < 0.02
+        if re.search("polygon|mask", name)
+        else scene.objects[0].mask is None
+    )
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -86,7 +108,11 @@ def test_exif_orientation_keeps_boxes_on_their_objects(tmp_path, orientation):
     """imglab's boxes are of the stored pixels, and so are any whose stated size is the stored one."""
     (exif := Image.Exif())[274] = orientation
     Image.fromarray(PICTURE).save(tmp_path / "a.jpg", exif=exif, quality=98)
-    files = {"set.xml": IMGLAB} if orientation < 5 else {"c.json": coco("a.jpg", segmentation=[np.ravel(TRIANGLE).tolist()])}
+    files = (
+        {"set.xml": IMGLAB}
+        if orientation < 5
+        else {"c.json": coco("a.jpg", segmentation=[np.ravel(TRIANGLE).tolist()])}
+    )
     scene = read_dataset([write(tmp_path, files)]).records[0].load()
     np.testing.assert_allclose(scene.picture, cv2.imread(str(tmp_path / "a.jpg")), atol=3)
     x, y, width, height = cv2.boundingRect((scene.picture[..., 0] > 127).view(np.uint8))
@@ -105,7 +131,9 @@ def test_grey_deep_and_transparent_pictures_become_bgr(tmp_path):
 def test_run_lengths_decode_as_pycocotools_encodes_them(seed, height, width):
     mask = np.random.default_rng(seed).random((height, width)) < seed / 999
     runs = coco_mask.encode(np.asfortranarray(mask))
-    np.testing.assert_array_equal(decode_runs({**runs, "counts": runs["counts"].decode()}) > 0, mask)
+    np.testing.assert_array_equal(
+        decode_runs({**runs, "counts": runs["counts"].decode()}) > 0, mask
+    )
 
 
 def test_bad_parts_are_skipped_and_reported(tmp_path):
@@ -113,8 +141,13 @@ def test_bad_parts_are_skipped_and_reported(tmp_path):
     document["images"] += [{"id": 2, "file_name": "gone.png"}, {"id": 3, "file_name": "text.png"}]
     boxes = ([5, 5, 0, 9], [900, 5, 9, 9], [1, 2, 3], [1, 2, float("nan"), 4])
     document["annotations"] += [{"image_id": 1, "bbox": box} for box in boxes]
-    document["annotations"] += [{"image_id": 1, "bbox": [0, 0, 9, 9], "iscrowd": 1}, {"image_id": 9, "bbox": [0, 0, 9, 9]}]
-    dataset = read_dataset([write(tmp_path, {"a.png": PNG, "text.png": "hello", "c.json": json.dumps(document)})])
+    document["annotations"] += [
+        {"image_id": 1, "bbox": [0, 0, 9, 9], "iscrowd": 1},
+        {"image_id": 9, "bbox": [0, 0, 9, 9]},
+    ]
+    dataset = read_dataset(
+        [write(tmp_path, {"a.png": PNG, "text.png": "hello", "c.json": json.dumps(document)})]
+    )
     assert [one.ignored for one in dataset.records[0].instances] == [False, True]
     assert (len(dataset.records), len(dataset.problems)) == (1, 7)
 
@@ -164,7 +197,10 @@ def test_a_test_split_is_never_trained_on(tmp_path, files):
 def test_a_crop_table_reads_however_it_was_saved(tmp_path, table):
     folder = write(tmp_path, {"a.png": PNG, "background/b.png": PNG, "Labels.csv": table})
     dataset = read_dataset([folder], columns=Columns(angles=["turn"]))
-    assert [[(one.label, one.pose) for one in record.objects] for record in dataset.records] == [[("mug", (12.5,))], []]
+    assert [[(one.label, one.pose) for one in record.objects] for record in dataset.records] == [
+        [("mug", (12.5,))],
+        [],
+    ]
     assert not dataset.problems
 
 
@@ -192,8 +228,17 @@ def test_any_altered_annotation_is_refused_or_gives_sound_boxes(tmp_path_factory
 @needs_data
 @pytest.mark.parametrize(
     ("name", "pictures", "tested"),
-    [("formats/imglab-faces", 9, 5), ("formats/labelme", 3, 0), ("formats/yolo-roboflow", 16, 0), ("objects/raccoons", 133, 26)],
+    [
+        ("formats/imglab-faces", 9, 5),
+        ("formats/labelme", 3, 0),
+        ("formats/yolo-roboflow", 16, 0),
+        ("objects/raccoons", 133, 26),
+    ],
 )
 def test_real_exports_are_read_whole(name, pictures, tested):
     dataset = read_dataset([DATA / name])
-    assert (len(dataset.records), len(dataset.split("test")), dataset.problems) == (pictures, tested, [])
+    assert (len(dataset.records), len(dataset.split("test")), dataset.problems) == (
+        pictures,
+        tested,
+        [],
+    )

@@ -23,7 +23,13 @@ def test_octaves_are_box_means(height, width, channels, finest, threads):
         np.testing.assert_array_equal(pixels[:, :columns, :3], wanted)
 
 
-@given(st.floats(-60, 150), st.floats(-60, 100), st.floats(0.2, 1.95), st.integers(1, 40), st.integers(1, 40))
+@given(
+    st.floats(-60, 150),
+    st.floats(-60, 100),
+    st.floats(0.2, 1.95),
+    st.integers(1, 40),
+    st.integers(1, 40),
+)
 def test_crops_are_bilinear_and_repeat_the_border(x, y, step, rows, columns):
     frame = np.random.default_rng(0).integers(0, 256, (70, 101, 3), np.uint8)
     box = np.array([x, y, x + step * columns, y + step * rows], np.float32)
@@ -57,6 +63,12 @@ def test_an_edge_fills_the_bin_of_its_direction():
 
 
 def test_a_grey_frame_is_its_own_three_channels():
-    grey, box = cv2.cvtColor(hand_frame()[0], cv2.COLOR_BGR2GRAY)[..., None], np.array([[90, 50, 230, 190]])
-    one, three = (describe(build_pyramid(f), box, (8, 8), opponent_palette()) for f in (grey, grey.repeat(3, 2)))
+    grey, box = (
+        cv2.cvtColor(hand_frame()[0], cv2.COLOR_BGR2GRAY)[..., None],
+        np.array([[90, 50, 230, 190]]),
+    )
+    one, three = (
+        describe(build_pyramid(f), box, (8, 8), opponent_palette())
+        for f in (grey, grey.repeat(3, 2))
+    )
     np.testing.assert_array_equal(one, three)

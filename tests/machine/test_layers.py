@@ -21,13 +21,23 @@ def apply(layers, source, starts, pitch, target, ends):
     convolve(layers, 0, source, starts, pitch, target, ends)
 
 
-@given(st.integers(0, 999), st.integers(1, 100), st.integers(1, 4), st.integers(1, 5), st.integers(0, 4))
+@given(
+    st.integers(0, 999),
+    st.integers(1, 100),
+    st.integers(1, 4),
+    st.integers(1, 5),
+    st.integers(0, 4),
+)
 def test_convolution_is_exact(seed, filters, size, words, extra):
     rng = np.random.default_rng(seed)
     weights = rng.choice([-128, 127, *rng.integers(-128, 128, 3)], (filters, size, size, 4 * words))
     layer = Layer(weights.astype(np.int8), *rng.uniform(0, 1e-3, (2, filters)).astype(np.float32))
     inputs = rng.choice([0, 127, 127, 55], (size + extra, size + extra, 4 * words)).astype(np.uint8)
-    starts = np.ravel_multi_index((*np.indices((extra + 1,) * 2), 0), inputs.shape).astype(np.int32).ravel()
+    starts = (
+        np.ravel_multi_index((*np.indices((extra + 1,) * 2), 0), inputs.shape)
+        .astype(np.int32)
+        .ravel()
+    )
     expected = references.apply_layer(layer, inputs)
     for wanted in (expected, references.to_bytes(expected)):
         target = np.zeros((extra + 1, extra + 1, layer.width), wanted.dtype)
@@ -38,7 +48,11 @@ def test_convolution_is_exact(seed, filters, size, words, extra):
 
 def test_quantising_keeps_the_answer_to_a_typical_input():
     rng = np.random.default_rng(0)
-    weights, bias, typical = rng.normal(size=(5, 3, 3, 8)), rng.normal(size=5), rng.integers(0, 128, (3, 3, 8))
+    weights, bias, typical = (
+        rng.normal(size=(5, 3, 3, 8)),
+        rng.normal(size=5),
+        rng.integers(0, 128, (3, 3, 8)),
+    )
     answer = references.apply_layer(Layer.quantised(weights, bias, typical), typical)
     np.testing.assert_allclose(answer[0, 0], np.tensordot(weights, typical, 3) + bias, atol=1e-2)
 
@@ -59,7 +73,10 @@ def test_other_processors_give_the_same_detections(tmp_path):
 
     np.save(tmp_path / "frame.npy", frame := samples.hand_frame()[0])
     expected = livedet.Detector(threshold=0.01)(frame)
-    targets = {"AVX2": ("haswell", "+avx,+avx2,+fma,+sse2,+ssse3,+sse4.1,+sse4.2"), "portable": ("generic", "")}
+    targets = {
+        "AVX2": ("haswell", "+avx,+avx2,+fma,+sse2,+ssse3,+sse4.1,+sse4.2"),
+        "portable": ("generic", ""),
+    }
     children = {
         name: subprocess.Popen(
             [sys.executable, "-c", DETECT], cwd=tmp_path, stdout=subprocess.PIPE,

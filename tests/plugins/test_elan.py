@@ -15,12 +15,24 @@ import livedet
 from livedet.running.pipeline import Outputs, process
 
 SIZE = (480, 300)
-ORDER = ["LICENSE", "HEADER", "TIME_ORDER", "TIER", "LINGUISTIC_TYPE", "LOCALE", "LANGUAGE", "CONSTRAINT", "CONTROLLED_VOCABULARY"]
+ORDER = [
+    "LICENSE",
+    "HEADER",
+    "TIME_ORDER",
+    "TIER",
+    "LINGUISTIC_TYPE",
+    "LOCALE",
+    "LANGUAGE",
+    "CONSTRAINT",
+    "CONTROLLED_VOCABULARY",
+]
 
 
 def signing():
     """The right hand holds open, then rises as a fist. The left shows `victory` in the second half."""
-    right = [hand("open", (130, 190), 110, SIZE)] * 20 + [shifted(hand("fist", (130, 190), 110, SIZE), 0, -6 * n) for n in range(20)]
+    right = [hand("open", (130, 190), 110, SIZE)] * 20 + [
+        shifted(hand("fist", (130, 190), 110, SIZE), 0, -6 * n) for n in range(20)
+    ]
     left = hand("victory", (350, 170), 110, SIZE, left=True)
     return [compose(room(SIZE), one, *[left] * (n >= 21)) for n, one in enumerate(right)]
 
@@ -43,28 +55,51 @@ def check_schema_rules(path):
     for key in ("TIME_SLOT_ID", "ANNOTATION_ID", "TIER_ID", "LINGUISTIC_TYPE_ID"):
         names = [element.get(key) for element in root.iter() if key in element.attrib]
         assert len(names) == len(set(names))
-    slots = {slot.get("TIME_SLOT_ID"): int(slot.get("TIME_VALUE")) for slot in root.iter("TIME_SLOT")}
+    slots = {
+        slot.get("TIME_SLOT_ID"): int(slot.get("TIME_VALUE")) for slot in root.iter("TIME_SLOT")
+    }
     assert min(slots.values()) >= 0
     for tier in root.iter("TIER"):
-        assert root.find(f"LINGUISTIC_TYPE[@LINGUISTIC_TYPE_ID='{tier.get('LINGUISTIC_TYPE_REF')}']") is not None
-        spans = sorted([slots[note.get(f"TIME_SLOT_REF{i}")] for i in (1, 2)] for note in tier.iter("ALIGNABLE_ANNOTATION"))
+        assert (
+            root.find(f"LINGUISTIC_TYPE[@LINGUISTIC_TYPE_ID='{tier.get('LINGUISTIC_TYPE_REF')}']")
+            is not None
+        )
+        spans = sorted(
+            [slots[note.get(f"TIME_SLOT_REF{i}")] for i in (1, 2)]
+            for note in tier.iter("ALIGNABLE_ANNOTATION")
+        )
         assert all(start < end for start, end in spans)
         assert all(first[1] <= second[0] for first, second in itertools.pairwise(spans))
 
 
 def value_at(eaf, tier, time):
-    return "".join(value for start, end, value in eaf.get_annotation_data_for_tier(tier) if start <= time < end)
+    return "".join(
+        value for start, end, value in eaf.get_annotation_data_for_tier(tier) if start <= time < end
+    )
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_the_tiers_tell_what_each_hand_does(tmp_path, video, detector, mirrored):
-    video = write_video(tmp_path / "selfie.mp4", [frame[:, ::-1] for frame in signing()]) if mirrored else video
+    video = (
+        write_video(tmp_path / "selfie.mp4", [frame[:, ::-1] for frame in signing()])
+        if mirrored
+        else video
+    )
     check_schema_rules(path := export(video, detector, tmp_path / "out.eaf", mirrored))
     eaf = pympi.Eaf(str(path))
-    tiers = [f"{side} hand{kind}" for side in ("Right", "Left") for kind in ("", " shape", " movement")]
+    tiers = [
+        f"{side} hand{kind}" for side in ("Right", "Left") for kind in ("", " shape", " movement")
+    ]
     assert list(eaf.get_tier_names()) == tiers
     assert [value_at(eaf, tier, 400) for tier in tiers] == ["track 1", "open", "hold", "", "", ""]
-    assert [value_at(eaf, tier, 1300) for tier in tiers] == ["track 1", "fist", "movement", "track 2", "victory", "hold"]
+    assert [value_at(eaf, tier, 1300) for tier in tiers] == [
+        "track 1",
+        "fist",
+        "movement",
+        "track 2",
+        "victory",
+        "hold",
+    ]
     assert (tmp_path / unquote(eaf.media_descriptors[0]["RELATIVE_MEDIA_URL"])).samefile(video)
     assert [path.name for path in tmp_path.glob("out*")] == ["out.eaf"]
 
@@ -73,7 +108,15 @@ def test_more_hands_than_two_never_overlap_and_labels_stay_text(tmp_path):
     hands = [hand("open", (x, 170), 90, SIZE) for x in (60, 180, 300, 420)]
     video = write_video(tmp_path / "four.mp4", [compose(room(SIZE), *hands)] * 6)
     model = livedet.Model.load("hands").relabelled(dict.fromkeys(range(8000), "<&\x01手"))
-    check_schema_rules(path := export(video, livedet.Detector(model), tmp_path / "out.eaf", shape_tier="HS-{side}", sides="R,L,?"))
+    check_schema_rules(
+        path := export(
+            video,
+            livedet.Detector(model),
+            tmp_path / "out.eaf",
+            shape_tier="HS-{side}",
+            sides="R,L,?",
+        )
+    )
     eaf = pympi.Eaf(str(path))
     assert [value_at(eaf, f"HS-{side}", 150) for side in ("R", "L", "?", "? 2")] == ["<& 手"] * 4
 
@@ -97,14 +140,28 @@ def test_tiers_join_a_copy_of_an_existing_file_at_its_offset(tmp_path, video, de
     assert Path(base).read_bytes() == before
 
     def parts(file):
-        return {(e.tag, *sorted(e.attrib.items()), (e.text or "").strip()) for e in ElementTree.parse(file).iter() if e.tag != "PROPERTY"}
+        return {
+            (e.tag, *sorted(e.attrib.items()), (e.text or "").strip())
+            for e in ElementTree.parse(file).iter()
+            if e.tag != "PROPERTY"
+        }
 
     assert parts(base) < parts(path)
-    plain, merged = pympi.Eaf(str(export(video, detector, tmp_path / "plain.eaf"))), pympi.Eaf(str(path))
-    shifted_spans = [(max(start - 500, 0), end - 500, value) for start, end, value in plain.get_annotation_data_for_tier("Right hand shape")]
+    plain, merged = (
+        pympi.Eaf(str(export(video, detector, tmp_path / "plain.eaf"))),
+        pympi.Eaf(str(path)),
+    )
+    shifted_spans = [
+        (max(start - 500, 0), end - 500, value)
+        for start, end, value in plain.get_annotation_data_for_tier("Right hand shape")
+    ]
     assert merged.get_annotation_data_for_tier("Right hand shape") == shifted_spans
     assert len(merged.media_descriptors) == 1
-    for other, cause in ((path, "already has a tier"), (annotated(tmp_path / "else.eaf", tmp_path / "x.mp4", 9), "offsets"), (video, "not an ELAN")):
+    for other, cause in (
+        (path, "already has a tier"),
+        (annotated(tmp_path / "else.eaf", tmp_path / "x.mp4", 9), "offsets"),
+        (video, "not an ELAN"),
+    ):
         with pytest.raises(livedet.LivedetError, match=cause):
             export(video, detector, tmp_path / "again.eaf", add_to=str(other))
     assert not list(tmp_path.glob("again*"))
@@ -119,8 +176,15 @@ def test_the_track_table_has_sides_and_speeds(tmp_path, video, detector):
 
 @pytest.mark.parametrize("masked", ["no", "yes"])
 def test_crops_are_steady_and_of_one_size(tmp_path, video, detector, masked):
-    with zipfile.ZipFile(export(video, detector, tmp_path / "out.crops.zip", crop_size="64", crop_masked=masked)) as packed:
-        crops = np.array([cv2.imdecode(np.frombuffer(packed.read(f"track-001/{n:06}.png"), np.uint8), 1) for n in range(40)])
+    with zipfile.ZipFile(
+        export(video, detector, tmp_path / "out.crops.zip", crop_size="64", crop_masked=masked)
+    ) as packed:
+        crops = np.array(
+            [
+                cv2.imdecode(np.frombuffer(packed.read(f"track-001/{n:06}.png"), np.uint8), 1)
+                for n in range(40)
+            ]
+        )
     assert crops.shape == (40, 64, 64, 3)
     assert np.abs(np.diff(crops[:19].astype(int), axis=0)).mean() < 1
     assert crops[:, 32, 32].any(1).all()

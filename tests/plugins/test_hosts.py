@@ -31,7 +31,10 @@ def test_a_stage_drops_into_a_capture_loop(clip):
 
 
 def test_a_region_limits_the_search_and_keeps_the_frames_coordinates(detector):
-    frame, stage = np.hstack([FRAMES[0], FRAMES[12]]), Stage(detector, draw=False, roi=(330, 10, 900, 900))
+    frame, stage = (
+        np.hstack([FRAMES[0], FRAMES[12]]),
+        Stage(detector, draw=False, roi=(330, 10, 900, 900)),
+    )
     np.testing.assert_array_equal(stage(frame.copy()), frame)
     assert iou(stage.detections.xyxy, BOXES[12] + (320, 0, 320, 0)) > [0.7]
     assert stage.detections.masks()[0].nonzero()[1].min() > 400
@@ -40,7 +43,10 @@ def test_a_region_limits_the_search_and_keeps_the_frames_coordinates(detector):
 def test_stages_in_threads_do_not_disturb_each_other(detector):
     def follow(step):
         stage = Stage(detector)
-        return [(stage(frame.copy()).sum(), stage.detections.track_id.tolist()) for frame in FRAMES[::step]]
+        return [
+            (stage(frame.copy()).sum(), stage.detections.track_id.tolist())
+            for frame in FRAMES[::step]
+        ]
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(follow, [1, -1, 2, -2])) == list(map(follow, [1, -1, 2, -2]))
@@ -50,13 +56,18 @@ def test_pyav_frames_keep_their_timestamps(clip):
     with av.open(str(clip)) as container:
         frames = list(container.decode(video=0))
     annotated = list(annotate(frames))
-    assert [(new.pts, new.time_base) for new, _ in annotated] == [(old.pts, old.time_base) for old in frames]
+    assert [(new.pts, new.time_base) for new, _ in annotated] == [
+        (old.pts, old.time_base) for old in frames
+    ]
     assert all(found.track_id.tolist() == [1] for _, found in annotated)
     assert np.abs(annotated[0][0].to_ndarray() - FRAMES[0].astype(int)).mean() > 2
 
 
 def test_supervisions_annotators_and_zones_work(detector):
-    stage, zone = Stage(detector, draw=False), sv.PolygonZone(np.array([[160, 0], [320, 0], [320, 240], [160, 240]]))
+    stage, zone = (
+        Stage(detector, draw=False),
+        sv.PolygonZone(np.array([[160, 0], [320, 0], [320, 240], [160, 240]])),
+    )
     trace, inside = sv.TraceAnnotator(), []
     for frame in (np.zeros_like(FRAMES[0]), *FRAMES):
         stage(frame)
@@ -75,7 +86,12 @@ def test_the_virtual_camera_is_sent_annotated_frames(clip):
 
     class Backend:
         def __init__(self, **_):
-            self.send, self.device, self.native_fourcc, self.close = sent.append, lambda: "test", lambda: None, lambda: None
+            self.send, self.device, self.native_fourcc, self.close = (
+                sent.append,
+                lambda: "test",
+                lambda: None,
+                lambda: None,
+            )
 
     pyvirtualcam.register_backend("recording", Backend)
     assert broadcast(str(clip), backend="recording") == len(sent) == len(FRAMES)
@@ -91,7 +107,9 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
 def test_another_package_can_add_an_exporter(tmp_path, clip):
     (tmp_path / "counter-1.dist-info").mkdir()
     (tmp_path / "counter-1.dist-info/METADATA").write_text("Name: counter\nVersion: 1\n")
-    (tmp_path / "counter-1.dist-info/entry_points.txt").write_text("[livedet.exporters]\ncount = counter:Counter\n")
+    (tmp_path / "counter-1.dist-info/entry_points.txt").write_text(
+        "[livedet.exporters]\ncount = counter:Counter\n"
+    )
     (tmp_path / "counter.py").write_text("""
 class Counter:
     def __init__(self, path, footage, unit="things"):

@@ -25,7 +25,9 @@ def corpus(tmp_path_factory):
 
 
 def results(folder):
-    files = (path for path in folder.rglob("*.*") if path.is_file() and ".livedet" not in path.parts)
+    files = (
+        path for path in folder.rglob("*.*") if path.is_file() and ".livedet" not in path.parts
+    )
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
@@ -50,7 +52,9 @@ def wait_for_results(folder, child):
 
 
 def test_a_killed_job_resumes_to_the_same_results(corpus, expected, tmp_path):
-    with subprocess.Popen(command("run", corpus, "-o", tmp_path, "--jobs", 2), stderr=subprocess.PIPE) as child:
+    with subprocess.Popen(
+        command("run", corpus, "-o", tmp_path, "--jobs", 2), stderr=subprocess.PIPE
+    ) as child:
         wait_for_results(tmp_path, child)
         child.kill()
         child.communicate()  # until its workers have gone too
@@ -64,7 +68,19 @@ def test_a_rerun_redoes_only_what_changed_and_spares_the_users_edits(tmp_path, c
         shutil.copy(clip, tmp_path / "in" / f"{name}.mp4")
 
     def rerun(*more, status=0):
-        return run("run", "in", "-o", "in/out", "--formats", "jsonl,EAF,mp4", "--jobs", 1, *more, cwd=tmp_path, status=status).stderr
+        return run(
+            "run",
+            "in",
+            "-o",
+            "in/out",
+            "--formats",
+            "jsonl,EAF,mp4",
+            "--jobs",
+            1,
+            *more,
+            cwd=tmp_path,
+            status=status,
+        ).stderr
 
     assert "2 done, 0 done before" in rerun()
     (tmp_path / "in/out/a.eaf").write_text("a week of annotation")
@@ -78,17 +94,28 @@ def test_a_rerun_redoes_only_what_changed_and_spares_the_users_edits(tmp_path, c
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(corpus, expected, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    address, local = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    address, local = (
+        f"tcp://127.0.0.1:{port}",
+        ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
+    )
     with contextlib.ExitStack() as stack:
 
         def start(*arguments):
-            child = stack.enter_context(subprocess.Popen([sys.executable, "-m", "dask", *arguments, *local], cwd=tmp_path, stderr=subprocess.DEVNULL))
+            child = stack.enter_context(
+                subprocess.Popen(
+                    [sys.executable, "-m", "dask", *arguments, *local],
+                    cwd=tmp_path,
+                    stderr=subprocess.DEVNULL,
+                )
+            )
             stack.callback(child.kill)
             return child
 
         start("scheduler", "--port", str(port))
         workers = [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
-        job = stack.enter_context(subprocess.Popen(command("run", corpus, "-o", tmp_path / "out", "--cluster", address)))
+        job = stack.enter_context(
+            subprocess.Popen(command("run", corpus, "-o", tmp_path / "out", "--cluster", address))
+        )
         wait_for_results(tmp_path / "out", job)
         workers[0].kill()
         assert job.wait(200) == 1

@@ -29,19 +29,32 @@ def test_an_open_gate_gives_the_exhaustive_scan(detector):
 @pytest.mark.parametrize("verifier", ["auto", "none"])
 def test_the_gate_keeps_the_exhaustive_scans_detections(verifier, monkeypatch):
     fast, slow = (livedet.Detector(verifier=verifier) for _ in range(2))
-    monkeypatch.setattr(slow._scanner, "scan", lambda *seen: references.exhaustive_scan(slow.model.bank, *seen))
+    monkeypatch.setattr(
+        slow._scanner, "scan", lambda *seen: references.exhaustive_scan(slow.model.bank, *seen)
+    )
     kept = []
     for path in sorted((DATA / "hands/dev-signing").glob("*/*.jpg"))[::6]:
         frame = cv2.imread(str(path))
-        kept += list(geometry.iou(slow(frame).xyxy[:, None], fast(frame).xyxy).max(1, initial=0) > 0.5)
+        kept += list(
+            geometry.iou(slow(frame).xyxy[:, None], fast(frame).xyxy).max(1, initial=0) > 0.5
+        )
     assert len(kept) > 30
     assert np.mean(kept) >= 0.98
 
 
-@given(st.integers(0, 999), st.integers(0, 60), st.integers(1, 30), st.floats(0.1, 0.9), st.floats(0.5, 1.01))
+@given(
+    st.integers(0, 999),
+    st.integers(0, 60),
+    st.integers(1, 30),
+    st.floats(0.1, 0.9),
+    st.floats(0.5, 1.01),
+)
 def test_suppression_is_greedy(seed, count, limit, overlap, nested):
     rng = np.random.default_rng(seed)
-    boxes, scores = geometry.centred(rng.uniform(0, 90, (count, 2)), rng.uniform(5, 60, (count, 2))), rng.random(count)
+    boxes, scores = (
+        geometry.centred(rng.uniform(0, 90, (count, 2)), rng.uniform(5, 60, (count, 2))),
+        rng.random(count),
+    )
     nested += 0.01 * (nested > 0.999)
     kept = suppress_overlaps(boxes, scores, limit, overlap, nested)
     assert kept.tolist() == references.suppress(boxes, scores, limit, overlap, nested)
@@ -54,10 +67,20 @@ def windows_of(patches, window):
         yield geometry.centred(centres, np.full(centres.shape, cell * window.span))
 
 
-@given(st.integers(200, 2000), st.integers(200, 1200), st.floats(0, 1), st.floats(0, 1), st.floats(40, 200))
+@given(
+    st.integers(200, 2000),
+    st.integers(200, 1200),
+    st.floats(0, 1),
+    st.floats(0, 1),
+    st.floats(40, 200),
+)
 def test_some_window_fits_any_object_in_the_frame(width, height, across, down, size):
     window = Window(10, 10, 1)
-    box = geometry.centred(size / 2 + np.array([across * (width - size), down * (height - size)]), np.full(2, size))
+    box = geometry.centred(
+        size / 2 + np.array([across * (width - size), down * (height - size)]), np.full(2, size)
+    )
     everywhere = cover_frame(window, width, height, 40, 200)
     for patches in (everywhere, cover_objects(window, everywhere, box[None])):
-        assert max(geometry.iou(box, windows).max() for windows in windows_of(patches, window)) > 0.68
+        assert (
+            max(geometry.iou(box, windows).max() for windows in windows_of(patches, window)) > 0.68
+        )

@@ -25,7 +25,9 @@ def test_a_moving_hand_keeps_its_id_and_its_box_does_not_lag(detector):
 @pytest.mark.parametrize("shape", ["open", "fist", "victory"])
 def test_a_held_pose_with_sensor_noise_is_steady(detector, shape):
     rng, frame = np.random.default_rng(0), hand_frame(shape)[0]
-    results = track(detector, [np.clip(rng.normal(frame, 6), 0, 255).astype(np.uint8) for _ in range(45)])
+    results = track(
+        detector, [np.clip(rng.normal(frame, 6), 0, 255).astype(np.uint8) for _ in range(45)]
+    )
     boxes = np.array([found.xyxy[0] for found in results])
     assert np.abs(np.diff(boxes, axis=0)).max() < 0.01 * sizes(boxes[0])
     assert {(*found.label, *found.track_id) for found in results} == {(shape, 1)}
@@ -44,7 +46,12 @@ def test_a_new_hand_is_found_within_three_frames(detector, wait):
 
 def test_a_short_gap_is_bridged_and_a_long_one_is_not(detector):
     frame, empty = hand_frame()[0], room(SIZE)
-    ids = [found.track_id.tolist() for found in track(detector, [frame] * 5 + [empty] + [frame] * 3 + [empty] * 30 + [frame] * 3)]
+    ids = [
+        found.track_id.tolist()
+        for found in track(
+            detector, [frame] * 5 + [empty] + [frame] * 3 + [empty] * 30 + [frame] * 3
+        )
+    ]
     assert ids[:9] == [[1]] * 9
     assert ids[12:39] == [[]] * 27
     assert ids[-1] == [2]
@@ -58,7 +65,9 @@ def test_a_cut_resets_the_tracks_but_a_change_of_exposure_does_not(detector):
 
 
 def test_results_repeat_whatever_the_threads():
-    first, second = (track(livedet.Detector(threads=threads), moving_hand()[0]) for threads in (1, 2))
+    first, second = (
+        track(livedet.Detector(threads=threads), moving_hand()[0]) for threads in (1, 2)
+    )
     for one, other in zip(first, second, strict=True):
         np.testing.assert_array_equal(one.xyxy, other.xyxy)
         np.testing.assert_array_equal(one.soft_masks, other.soft_masks)

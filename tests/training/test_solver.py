@@ -30,9 +30,13 @@ def test_it_agrees_with_svc_on_the_product_kernel(solved):
         return ((windows - 50.0) * 0.01 * masks[owners][..., None]).reshape(len(windows), -1)
 
     def product(windows, owners):
-        return within[np.ix_(owners, owner)] * (masked(windows, owners) @ masked(cells, owner).T + 1)
+        return within[np.ix_(owners, owner)] * (
+            masked(windows, owners) @ masked(cells, owner).T + 1
+        )
 
-    oracle = SVC(C=2, kernel="precomputed", tol=1e-6).fit(product(cells, owner), np.arange(200) < 60)
+    oracle = SVC(C=2, kernel="precomputed", tol=1e-6).fit(
+        product(cells, owner), np.arange(200) < 60
+    )
     alpha = np.zeros(200)
     alpha[oracle.support_] = np.abs(oracle.dual_coef_[0])
     np.testing.assert_allclose(machine.alpha, alpha, atol=0.01)
@@ -60,14 +64,25 @@ def test_figure_1_local_lines_separate_a_curved_class():
 
     def points(degrees, radius):
         cells = np.zeros((len(degrees), 1, 1, 16), np.uint8)
-        cells[:, 0, 0, :2] = 64.5 + radius[:, None] * np.column_stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
+        cells[:, 0, 0, :2] = 64.5 + radius[:, None] * np.column_stack(
+            [np.cos(np.radians(degrees)), np.sin(np.radians(degrees))]
+        )
         return cells
 
     theta = np.append([23, -30], rng.uniform(-150, 150, 200))
-    front, back = points(theta, rng.uniform(48, 60, 202)), points(rng.uniform(-180, 180, 400), rng.uniform(0, 36, 400))
+    front, back = (
+        points(theta, rng.uniform(48, 60, 202)),
+        points(rng.uniform(-180, 180, 400), rng.uniform(0, 36, 400)),
+    )
     circle = unwrap(theta[:, None], [True], theta[:, None])
     within = np.exp(-3 * squared_distances(circle, circle))
-    machine = Machine(front, np.ones((202, 1, 1), bool), within @ repaired_factor(within, 24), [64, 64, *[0] * 14], 0.03)
+    machine = Machine(
+        front,
+        np.ones((202, 1, 1), bool),
+        within @ repaired_factor(within, 24),
+        [64, 64, *[0] * 14],
+        0.03,
+    )
     machine.add_background(back, rng.integers(0, 202, 400), 10**4)
 
     def scores(cells):
@@ -94,6 +109,8 @@ def test_an_indefinite_gram_matrix_loses_only_its_negative_part():
 
 def test_angles_wrap_and_other_parameters_do_not():
     pose = np.array([[359.0], [1], [180]])
-    around, along = (squared_distances(*[unwrap(pose, [wraps], pose)] * 2)[0] for wraps in (True, False))
+    around, along = (
+        squared_distances(*[unwrap(pose, [wraps], pose)] * 2)[0] for wraps in (True, False)
+    )
     assert around[1] < around[2] / 100
     assert along[1] > along[2]

@@ -25,14 +25,21 @@ def success(model, labelled=True):
     detector, right = livedet.Detector(model), []
     for picture, box, kind in map(sign_scene, range(500, 540)):
         found = detector(picture)
-        right.append(len(found) == 1 and iou(found.xyxy[0], box) > 0.5 and (found.label[0] == kind or not labelled))
+        right.append(
+            len(found) == 1
+            and iou(found.xyxy[0], box) > 0.5
+            and (found.label[0] == kind or not labelled)
+        )
     return np.mean(right)
 
 
 def test_the_defaults_find_name_and_outline_a_new_object(sign_model):
     assert success(sign_model) >= 0.95
     detector = livedet.Detector(sign_model)
-    shares = [detector(sign_scene(600, kind)[0]).soft_masks[0].mean() / 255 for kind in ("ring", "triangle")]
+    shares = [
+        detector(sign_scene(600, kind)[0]).soft_masks[0].mean() / 255
+        for kind in ("ring", "triangle")
+    ]
     assert shares == pytest.approx([np.pi / 4, 0.5], abs=0.12)
 
 
@@ -47,7 +54,12 @@ def by_outline(first, second):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"kernel": "chamfer"}, {"kernel": by_outline, "colour": False}, {"kernel": "chamfer", "prototypes": 12}, {"verifier": "kernel-boost"}],
+    [
+        {"kernel": "chamfer"},
+        {"kernel": by_outline, "colour": False},
+        {"kernel": "chamfer", "prototypes": 12},
+        {"verifier": "kernel-boost"},
+    ],
     ids=["chamfer", "own distance", "prototypes", "kernel-boost"],
 )
 def test_other_kernels_and_verifiers_work(signs, settings):
@@ -68,7 +80,13 @@ def test_chamfer_distance_sees_shape_and_not_tone():
     def example(shape, tone):
         one = hand(shape, tone=tone)
         picture = np.where(one.picture[..., 3:] > 127, one.picture[..., :3], 255).astype(np.uint8)
-        return cut_examples(Scene(picture, [Instance(one.box)]), Window(10, 10, 1), NO_COLOUR, np.random.default_rng(0), 0)
+        return cut_examples(
+            Scene(picture, [Instance(one.box)]),
+            Window(10, 10, 1),
+            NO_COLOUR,
+            np.random.default_rng(0),
+            0,
+        )
 
     examples = Examples.joined([example("open", 0.3), example("open", 0.9), example("fist", 0.3)])
     apart = chamfer_distance(examples, examples)
@@ -77,9 +95,14 @@ def test_chamfer_distance_sees_shape_and_not_tone():
 
 
 def arrow(degrees, rng):
-    picture, way = clutter((64, 64), rng), 26 * np.array([np.sin(np.radians(degrees)), -np.cos(np.radians(degrees))])
+    picture, way = (
+        clutter((64, 64), rng),
+        26 * np.array([np.sin(np.radians(degrees)), -np.cos(np.radians(degrees))]),
+    )
     cv2.circle(picture, (32, 32), 31, (240, 240, 240), -1)
-    return cv2.arrowedLine(picture, (32 - way).astype(int), (32 + way).astype(int), (20, 20, 20), 6, tipLength=0.4)
+    return cv2.arrowedLine(
+        picture, (32 - way).astype(int), (32 + way).astype(int), (20, 20, 20), 6, tipLength=0.4
+    )
 
 
 def test_crops_with_an_angle_give_a_pose_that_wraps(tmp_path):
@@ -88,7 +111,9 @@ def test_crops_with_an_angle_give_a_pose_that_wraps(tmp_path):
     for angle in angles:
         cv2.imwrite(str(tmp_path / f"set/{angle}.png"), arrow(angle, rng))
         cv2.imwrite(str(tmp_path / f"set/background/{angle}.png"), clutter((128, 128), rng))
-    (tmp_path / "set/labels.csv").write_text("file,heading\n" + "".join(f"{a}.png,{a}\n" for a in rng.permutation(angles)))
+    (tmp_path / "set/labels.csv").write_text(
+        "file,heading\n" + "".join(f"{a}.png,{a}\n" for a in rng.permutation(angles))
+    )
     run("train", "set", "-o", "arrows.npz", "--angle", "heading", cwd=tmp_path)
     detector = livedet.Detector(tmp_path / "arrows.npz")
     for angle in (358, 2, 93, 181, 267):
@@ -105,12 +130,17 @@ def test_sources_are_held_out_whole(tmp_path):
     for image in document["images"]:
         image["source"] = f"camera {image['id'] % 5}"
     file.write_text(json.dumps(document))
-    taught, held = ({record.source for record in part} for part in hold_out(read_dataset([file]).records))
+    taught, held = (
+        {record.source for record in part} for part in hold_out(read_dataset([file]).records)
+    )
     assert (len(taught), len(held), taught & held) == (4, 1, set())
 
 
 def test_a_tiny_set_says_that_it_holds_nothing_out(tmp_path):
-    assert "too small" in run("train", write_signs(tmp_path / "set", 4), "-o", tmp_path / "tiny.npz").stderr
+    assert (
+        "too small"
+        in run("train", write_signs(tmp_path / "set", 4), "-o", tmp_path / "tiny.npz").stderr
+    )
 
 
 def test_boxes_that_mark_nothing_get_a_warning(tmp_path, signs):
@@ -126,5 +156,21 @@ def test_boxes_that_mark_nothing_get_a_warning(tmp_path, signs):
 @needs_data
 def test_the_recipe_runs(tmp_path):
     pytest.importorskip("torch", reason="the network extra is not installed")
-    subprocess.run([sys.executable, "-m", "weights.recipe", DATA, "-o", tmp_path / "h.npz", "--effort", "0.002"], cwd=ROOT, check=True)
-    assert livedet.Model.load(tmp_path / "h.npz").modes.parameters == livedet.Model.load("hands").modes.parameters
+    subprocess.run(
+        [
+            sys.executable,
+            "-m",
+            "weights.recipe",
+            DATA,
+            "-o",
+            tmp_path / "h.npz",
+            "--effort",
+            "0.002",
+        ],
+        cwd=ROOT,
+        check=True,
+    )
+    assert (
+        livedet.Model.load(tmp_path / "h.npz").modes.parameters
+        == livedet.Model.load("hands").modes.parameters
+    )

@@ -14,7 +14,9 @@ UNEVEN = EVEN + 0.5 * (EVEN > 0.4)
 
 
 def anamorphic(stream):
-    stream.codec_context.sample_aspect_ratio = av.AVRational(4, 3) if hasattr(av, "AVRational") else 4 / 3
+    stream.codec_context.sample_aspect_ratio = (
+        av.AVRational(4, 3) if hasattr(av, "AVRational") else 4 / 3
+    )
 
 
 def turned(degrees, **flips):
@@ -28,7 +30,10 @@ SAME = {
     "right.mp4": {"frames": [np.rot90(f) for f in FRAMES], "prepare": turned(-90)},
     "upside-down.mp4": {"frames": [np.rot90(f, 2) for f in FRAMES], "prepare": turned(180)},
     "mirror.mp4": {"frames": [f[:, ::-1] for f in FRAMES], "prepare": turned(0, hflip=True)},
-    "anamorphic.mp4": {"frames": [cv2.resize(f, (240, 240)) for f in FRAMES], "prepare": anamorphic},
+    "anamorphic.mp4": {
+        "frames": [cv2.resize(f, (240, 240)) for f in FRAMES],
+        "prepare": anamorphic,
+    },
     "variable.mkv": {"times": UNEVEN},
     "late.ts": {"times": EVEN + 7, "format": "mpegts"},
     "raw.h264": {},
@@ -62,7 +67,10 @@ def test_every_way_of_saving_a_clip_reads_and_writes_alike(tmp_path, detector, n
     assert difference(pictures, FRAMES) < 4
     np.testing.assert_allclose(written, times, atol=2e-3)
     with av.open(str(tmp_path / "out.mp4")) as output:
-        assert (output.streams.video[0].name, output.streams.video[0].pix_fmt) == ("h264", "yuv420p")
+        assert (output.streams.video[0].name, output.streams.video[0].pix_fmt) == (
+            "h264",
+            "yuv420p",
+        )
         assert output.duration / av.time_base == pytest.approx(times[-1] + 0.04, abs=0.1)
         assert bool(output.streams.audio) == ("audio" in SAME[name])
         if output.streams.audio:
@@ -78,7 +86,10 @@ def test_odd_sizes_are_padded_not_scaled(tmp_path, detector):
 
 
 def test_a_size_that_changes_is_scaled_to_the_first(tmp_path):
-    parts = [write_video(tmp_path / f"{i}.h264", frames) for i, frames in enumerate((FRAMES[:12], [f[::2, ::2] for f in FRAMES[12:]]))]
+    parts = [
+        write_video(tmp_path / f"{i}.h264", frames)
+        for i, frames in enumerate((FRAMES[:12], [f[::2, ::2] for f in FRAMES[12:]]))
+    ]
     (tmp_path / "both.h264").write_bytes(b"".join(part.read_bytes() for part in parts))
     shots, losses = shots_of(tmp_path / "both.h264")
     assert not losses
@@ -86,18 +97,25 @@ def test_a_size_that_changes_is_scaled_to_the_first(tmp_path):
 
 
 def test_interlaced_frames_lose_their_combs(tmp_path):
-    woven = [np.where(np.arange(240)[:, None, None] % 2, late, early) for early, late in zip(FRAMES, FRAMES[2:], strict=False)]
+    woven = [
+        np.where(np.arange(240)[:, None, None] % 2, late, early)
+        for early, late in zip(FRAMES, FRAMES[2:], strict=False)
+    ]
     path = write_video(tmp_path / "woven.mp4", woven, options={"x264-params": "tff=1"})
     shots, _ = shots_of(path)
     assert len(shots) == len(woven)
-    assert difference(shots[9].picture[1:], shots[9].picture[:-1]) < 0.6 * difference(woven[9][1:], woven[9][:-1])
+    assert difference(shots[9].picture[1:], shots[9].picture[:-1]) < 0.6 * difference(
+        woven[9][1:], woven[9][:-1]
+    )
 
 
 @pytest.mark.parametrize("name", ["span.mp4", "span.ts", "span.h264"])
 def test_a_span_keeps_the_sources_numbers_and_times(tmp_path, name):
     shots, losses = shots_of(write_video(tmp_path / name, options={"g": "4"}), 0.6, 0.8)
     assert not losses
-    assert [(shot.number, round(shot.time, 3)) for shot in shots] == [(n, n / 25) for n in range(15, 20)]
+    assert [(shot.number, round(shot.time, 3)) for shot in shots] == [
+        (n, n / 25) for n in range(15, 20)
+    ]
     assert difference([shot.picture for shot in shots], FRAMES[15:20]) < 3
 
 
@@ -110,7 +128,9 @@ def test_a_cut_file_gives_what_it_has_and_says_what_is_lost(tmp_path):
 
 
 def test_frames_after_a_bad_packet_are_read(tmp_path):
-    path = write_video(tmp_path / "bad.mp4", options={"g": "4"}, container_options={"movflags": "faststart"})
+    path = write_video(
+        tmp_path / "bad.mp4", options={"g": "4"}, container_options={"movflags": "faststart"}
+    )
     data = bytearray(path.read_bytes())
     data[len(data) // 2 : len(data) // 2 + 5000] = bytes(5000)
     path.write_bytes(data)

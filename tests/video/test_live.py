@@ -42,7 +42,11 @@ def test_a_slow_reader_gets_the_newest_frame_and_a_count_of_the_rest():
 
 def test_a_stream_reconnects_then_gives_up_and_never_shows_its_password(tmp_path):
     with serve(FRAMES * 2) as url:
-        exports = [part for name in ("jsonl", "eaf", "csv") for part in ("--export", tmp_path / f"out.{name}")]
+        exports = [
+            part
+            for name in ("jsonl", "eaf", "csv")
+            for part in ("--export", tmp_path / f"out.{name}")
+        ]
         done = run("run", url, "--reconnect", 1.5, "-o", tmp_path / "out.mp4", *exports, status=3)
         refused = run("run", url, status=1)
     lines = read_lines(tmp_path / "out.jsonl")
@@ -57,7 +61,9 @@ def test_a_stream_reconnects_then_gives_up_and_never_shows_its_password(tmp_path
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
 def test_ctrl_c_is_the_normal_end_of_a_live_recording(tmp_path):
     with serve(FRAMES * 200) as url:
-        child = subprocess.Popen(command("run", url, "-o", tmp_path / "out.mp4", "--export", "-"), stdout=subprocess.PIPE)
+        child = subprocess.Popen(
+            command("run", url, "-o", tmp_path / "out.mp4", "--export", "-"), stdout=subprocess.PIPE
+        )
         for _ in range(10):
             child.stdout.readline()
         child.send_signal(signal.SIGINT)
@@ -102,15 +108,21 @@ def test_keys_pause_toggle_and_move_the_threshold(tmp_path, monkeypatch):
 
 def press(*keys):
     search = ["xdotool", "search", "--onlyvisible", "--name", "^livedet$"]
-    window = wait_for(lambda: subprocess.run(search, capture_output=True, text=True).stdout.split())[0]
-    subprocess.run(["xdotool", "windowfocus", window, "key", "--delay", "150", *keys], capture_output=True)
+    window = wait_for(
+        lambda: subprocess.run(search, capture_output=True, text=True).stdout.split()
+    )[0]
+    subprocess.run(
+        ["xdotool", "windowfocus", window, "key", "--delay", "150", *keys], capture_output=True
+    )
 
 
 @pytest.mark.parametrize("imports", ["av, cv2", "cv2, av"])
 def test_a_real_window_works_while_a_file_is_decoded(tmp_path, display, imports):
     write_video(tmp_path / "long.mp4", FRAMES * 60, options={"preset": "ultrafast"})
     code = f"import {imports}; from livedet.cli.main import main; main()"
-    with subprocess.Popen([sys.executable, "-c", code, "run", "long.mp4", "--show"], cwd=tmp_path) as child:
+    with subprocess.Popen(
+        [sys.executable, "-c", code, "run", "long.mp4", "--show"], cwd=tmp_path
+    ) as child:
         wait_for(lambda: press("s") or (tmp_path / "livedet-snapshot-1.png").exists())
         wait_for(lambda: child.poll() is not None or press("q"))
     assert child.returncode == 0
@@ -118,7 +130,9 @@ def test_a_real_window_works_while_a_file_is_decoded(tmp_path, display, imports)
 
 
 def test_the_demo_plays_the_rendered_clip_in_a_window(tmp_path, display):
-    with subprocess.Popen(command("demo", "--rendered"), cwd=tmp_path, stderr=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(
+        command("demo", "--rendered"), cwd=tmp_path, stderr=subprocess.PIPE, text=True
+    ) as child:
         wait_for(lambda: child.poll() is not None or press("q"))
         assert "rendered" in child.stderr.read()
     assert (child.returncode, list(tmp_path.iterdir())) == (0, [])

@@ -65,14 +65,18 @@ class Canvas:
         if shadow[0]:
             shift, soft = np.array([[1, 0, shadow[1]], [0, 1, shadow[2]]]), int(reach / 2) | 1
             shade = cv2.blur(cv2.warpAffine(255 - clear, shift, size), (soft, soft))
-            clear = cv2.multiply(clear, 255 - cv2.convertScaleAbs(shade, alpha=shadow[0]), scale=1 / 255)
+            clear = cv2.multiply(
+                clear, 255 - cv2.convertScaleAbs(shade, alpha=shadow[0]), scale=1 / 255
+            )
         under = cv2.multiply(self.picture[part], cv2.merge([clear] * 3), scale=1 / 255)
         self.picture[part] = cv2.add(under, cv2.cvtColor(layer, cv2.COLOR_BGRA2BGR))
 
     def note(self, hand: Hand, matrix: Floats) -> None:
         """Record a hand that has just been pasted with this placement."""
         turn = np.linalg.det(matrix[:, :2])
-        joints = np.column_stack([move(hand.joints[:, :2], matrix), hand.joints[:, 2] * abs(turn) ** 0.5])
+        joints = np.column_stack(
+            [move(hand.joints[:, :2], matrix), hand.joints[:, 2] * abs(turn) ** 0.5]
+        )
         mask = warp(hand.mask, matrix, self.size)
         area = cv2.sumElems(mask)[0] + 1
         self.hands.append(_Placed(joints, hand.handedness * np.sign(turn), mask, area, hand.clean))

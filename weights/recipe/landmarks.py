@@ -69,7 +69,9 @@ def direction_of(joints: Floats) -> float:
     return float(np.degrees(np.arctan2(x, -y)) % 360)
 
 
-def describe_hand(joints: Floats, handedness: float, box: Floats, mask: np.ndarray | None) -> Instance:
+def describe_hand(
+    joints: Floats, handedness: float, box: Floats, mask: np.ndarray | None
+) -> Instance:
     """Its traits are what makes two hands one mode: landmarks in the box, label and side."""
     label, whole = label_of(joints), joint_box(joints)
     outline = (joints[:, :2] - centres(whole)) / sizes(whole)

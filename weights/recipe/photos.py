@@ -110,7 +110,9 @@ def _outline_bust(picture: Frame) -> Mask:
     guess[45:, 41:56] = guess[90:, 24:72] = cv2.GC_FGD
     guess[:55, :6] = guess[:55, -6:] = cv2.GC_BGD
     cv2.setRNGSeed(0)
-    cv2.grabCut(small, guess, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), 2, cv2.GC_INIT_WITH_MASK)
+    cv2.grabCut(
+        small, guess, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), 2, cv2.GC_INIT_WITH_MASK
+    )
     return cv2.resize(cv2.medianBlur((guess & 1) * 255, 5), picture.shape[1::-1])
 
 

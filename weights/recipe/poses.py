@@ -43,9 +43,17 @@ def _any_shape(rng: np.random.Generator) -> Pose:
         rng.normal(5, 30),
     )
     if rng.random() < 0.13:  # pointing or punching at the camera
-        view = (rng.normal(0, 50) + 180 * (rng.random() < 0.2), rng.normal(0, 25), rng.normal(80, 18))
+        view = (
+            rng.normal(0, 50) + 180 * (rng.random() < 0.2),
+            rng.normal(0, 25),
+            rng.normal(80, 18),
+        )
     elif rng.random() < 0.16:  # edge on, upright or level
-        view = (rng.normal(90 * rng.integers(-1, 2), 18), rng.normal(rng.choice((-90, 90)), 14), rng.normal(0, 20))
+        view = (
+            rng.normal(90 * rng.integers(-1, 2), 18),
+            rng.normal(rng.choice((-90, 90)), 14),
+            rng.normal(0, 20),
+        )
     wrist = (rng.normal(0, 26), rng.normal(0, 14))
     return Pose(THUMBS[rng.integers(len(THUMBS))], *fingers, wrist=wrist, view=view)
 
@@ -59,7 +67,11 @@ def _gesture(rng: np.random.Generator) -> Pose:
     if pose.view[0]:  # thumb up or down, swung about the thumb
         view = (pose.view[0] + rng.normal(8, 14), rng.normal(0, 16), rng.uniform(-20, 160))
     else:
-        view = (rng.normal(0, 18), rng.normal(0, 24) + 180 * (rng.random() < 0.3), rng.normal(0, 14))
+        view = (
+            rng.normal(0, 18),
+            rng.normal(0, 24) + 180 * (rng.random() < 0.3),
+            rng.normal(0, 14),
+        )
     return replace(pose, view=view, wrist=(rng.normal(-10, 18), rng.normal(0, 10)))
 
 

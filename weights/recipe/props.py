@@ -20,7 +20,9 @@ def cloth_colour(rng: np.random.Generator) -> Floats:
 
 
 def _smooth_noise(rng: np.random.Generator, grid: tuple[int, int], size: tuple[int, int]) -> Floats:
-    return np.asarray(cv2.resize(rng.standard_normal(grid, np.float32), size, None, 0, 0, cv2.INTER_CUBIC))
+    return np.asarray(
+        cv2.resize(rng.standard_normal(grid, np.float32), size, None, 0, 0, cv2.INTER_CUBIC)
+    )
 
 
 def wall(rng: np.random.Generator, size: tuple[int, int]) -> Frame:
@@ -78,7 +80,9 @@ _TAPER = (0.62 + 0.38 * np.sin(_DOWN * 1.9)) * np.sqrt(np.clip((1 - _DOWN) / 0.1
 _LIGHTS = np.linspace(-0.9, 0.9, 7)
 LIMBS = [_solid(_TAPER, light, False) for light in _LIGHTS]  # wrist at the top, round elbow below
 FADING_LIMBS = [_solid(_TAPER, light, True) for light in _LIGHTS]
-TORSOS = [_solid(np.clip(_DOWN / 0.17, 0, 1) ** 0.4 * (1 - 0.1 * _DOWN), way, False) for way in _LIGHTS]
+TORSOS = [
+    _solid(np.clip(_DOWN / 0.17, 0, 1) ** 0.4 * (1 - 0.1 * _DOWN), way, False) for way in _LIGHTS
+]
 
 
 def neckline(skin: Floats, rng: np.random.Generator) -> Frame:
@@ -90,9 +94,15 @@ def neckline(skin: Floats, rng: np.random.Generator) -> Frame:
             ends = np.array([[TILE / 2 + 4 * side, notch], [TILE / 2 + side * x, y]], np.int32)
             cv2.polylines(shade, [ends], False, rng.uniform(110, 200), int(rng.integers(3, 9)))
             cv2.polylines(shade, [ends + (0, 8)], False, rng.uniform(200, 240), 5)
-    lit = cv2.GaussianBlur(shade, (0, 0), rng.uniform(2, 5)) / 200 * np.interp(_DOWN, (0.15, 0.45), (rng.uniform(0.5, 0.9), 1))[:, None]
+    lit = (
+        cv2.GaussianBlur(shade, (0, 0), rng.uniform(2, 5))
+        / 200
+        * np.interp(_DOWN, (0.15, 0.45), (rng.uniform(0.5, 0.9), 1))[:, None]
+    )
     lit *= 1 + 0.08 * _smooth_noise(rng, (4, 4), (TILE, TILE))
-    width = np.interp(_DOWN, (0.25, 0.45), (0.6, 1)) * (1 - np.clip(2 * _DOWN - 1, 0, 1) ** rng.uniform(1, 3))
+    width = np.interp(_DOWN, (0.25, 0.45), (0.6, 1)) * (
+        1 - np.clip(2 * _DOWN - 1, 0, 1) ** rng.uniform(1, 3)
+    )
     alpha = (width[:, None] - np.abs(np.linspace(-1, 1, TILE))) * 20
     return np.dstack([lit[..., None] * skin, 255 * alpha]).clip(0, 255).astype(np.uint8)
 

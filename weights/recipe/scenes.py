@@ -74,9 +74,13 @@ class Composer:
         cloth, spots = _choose(self.cloths, rng), rng.random((8, 2)) * canvas.size
         if kind < 0.93:
             bust = kind < 0.36
-            photo = _choose(self.busts, rng) if bust else _choose(self.people, rng, self.people_odds)
+            photo = (
+                _choose(self.busts, rng) if bust else _choose(self.people, rng, self.people_odds)
+            )
             skin = skin if rng.random() < 0.3 else photo.skin
-            zoom = rng.choice([1, rng.uniform(1.3, 2.6), rng.uniform(0.5, 0.8)], p=[0.68, 0.17, 0.15])
+            zoom = rng.choice(
+                [1, rng.uniform(1.3, 2.6), rng.uniform(0.5, 0.8)], p=[0.68, 0.17, 0.15]
+            )
             spots = self._add_person(canvas, photo, zoom * length, skin, cloth, rng)
         for _ in range(rng.poisson(0.5)):
             self._add_elbow(canvas, length, skin, rng)
@@ -133,13 +137,17 @@ class Composer:
         if photo.person is not None and (photo.crowded or bust or rng.random() < 0.6):
             layer[..., 3] = photo.person
         if bust:
-            top, bottom = move(np.array([[width / 2, 0.72 * height], [width / 2, 2.6 * height]]), matrix)
+            top, bottom = move(
+                np.array([[width / 2, 0.72 * height], [width / 2, 2.6 * height]]), matrix
+            )
             torso = _stretched(top, bottom, 1.1 * height * scale)
             canvas.paste(props.dress(props.TORSOS, cloth, rng), torso)
             cut = rng.choice((1, 0.82))  # at the chin, a neckline takes the collar's place
             if cut < 1:
                 depth = top + (bottom - top) * rng.uniform(0.16, 0.32)
-                neck = _stretched(top - 0.04 * (bottom - top), depth, rng.uniform(0.35, 0.6) * height * scale)
+                neck = _stretched(
+                    top - 0.04 * (bottom - top), depth, rng.uniform(0.35, 0.6) * height * scale
+                )
                 canvas.paste(props.neckline(skin, rng), neck)
             fade = np.clip(10 * (cut - np.linspace(0, 1, height)), 0, 1)
             layer[..., 3] = layer[..., 3] * fade[:, None]
@@ -157,7 +165,13 @@ class Composer:
             canvas.paste(props.dress(props.FADING_LIMBS, skin * rng.uniform(0.85, 1.05), rng), limb)
 
     def _add_hand(
-        self, canvas: Canvas, length: float, skin: Floats, cloth: Frame, spots: Floats, rng: Rng,
+        self,
+        canvas: Canvas,
+        length: float,
+        skin: Floats,
+        cloth: Frame,
+        spots: Floats,
+        rng: Rng,
     ) -> None:
         if rng.random() < RENDERED and self.rendered:
             hand, turn = _choose(self.rendered, rng), rng.normal(0, 10)
@@ -181,7 +195,10 @@ class Composer:
         skin = skin * np.exp(rng.normal(0, 0.14) + rng.normal(0, 0.025, 3))
         blur = (rng.exponential(0.09) * length * (rng.random() < 0.4), rng.uniform(0, np.pi))
         blur = (min(blur[0], 0.35 * length), blur[1])
-        shadow = (rng.uniform(0.1, 0.55) * (rng.random() < 0.6), *rng.normal((0, 0.05), 0.06) * length)
+        shadow = (
+            rng.uniform(0.1, 0.55) * (rng.random() < 0.6),
+            *rng.normal((0, 0.05), 0.06) * length,
+        )
         wrist, elbow = move(np.array([hand.joints[0, :2], hand.elbow]), matrix)
         way = (elbow - wrist) / (np.linalg.norm(elbow - wrist) + 1e-6)
         if not hand.whole_arm:
@@ -190,7 +207,9 @@ class Composer:
         upper = props.dress(props.FADING_LIMBS, cloth if rng.random() < 0.65 else skin * 0.9, rng)
         canvas.paste(upper, _stretched(shoulder, elbow + 0.1 * (elbow - shoulder), 0.55 * length))
         if not hand.whole_arm:
-            forearm = _stretched(wrist - 0.04 * length * way, elbow + 0.2 * length * way, 0.44 * length)
+            forearm = _stretched(
+                wrist - 0.04 * length * way, elbow + 0.2 * length * way, 0.44 * length
+            )
             canvas.paste(props.dress(props.LIMBS, skin, rng), forearm, blur, shadow)
         picture = _tinted(hand.picture, hand.skin, skin, np.exp(rng.normal(0.03, 0.22)))
         canvas.paste(picture, matrix, blur, shadow)

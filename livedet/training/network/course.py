@@ -36,7 +36,9 @@ def train_networks(
         pyramid, found = miner.propose(scene)
         return prepare(scene, pyramid, found.boxes, cascade, (SIFTER, judge), signature, rng)
 
-    bar = trange(rounds, desc="training the networks", leave=False, disable=None if stream.progress else True)
+    bar = trange(
+        rounds, desc="training the networks", leave=False, disable=None if stream.progress else True
+    )
     for number in bar:
         mined, nets, losses = list(stream.visit(mine, scenes // rounds, "mining")), [], []
         for student, parts in zip(students, zip(*mined, strict=True), strict=True):

@@ -89,10 +89,14 @@ def _draw(
     )
     doubt = geometry.iou(boxes[:, None], squares(ignored)).max(1, initial=0)
     doubt = np.maximum(doubt, geometry.inside(boxes[:, None], ignored).max(1, initial=0) - 0.3)
-    return boxes[doubt < np.maximum(geometry.iou(boxes[:, None], squares(truth)).max(1, initial=0), REACH)]
+    return boxes[
+        doubt < np.maximum(geometry.iou(boxes[:, None], squares(truth)).max(1, initial=0), REACH)
+    ]
 
 
-def _cut(scene: Scene, pyramid: Pyramid, boxes: Boxes, design: Design, signature: Signature) -> Lessons:
+def _cut(
+    scene: Scene, pyramid: Pyramid, boxes: Boxes, design: Design, signature: Signature
+) -> Lessons:
     count, objects, shape = len(boxes), scene.objects, (design.mask_side,) * 2
     lessons = Lessons(
         network_inputs(pyramid, boxes, design.side, design.context),
@@ -137,6 +141,18 @@ def prepare(
         moved, outputs = cascade.judge(pyramid, sifted)
         sifted, judge_margin = np.concatenate([sifted, moved]), np.tile(outputs[:, 0], 2)
     return (
-        _cut(scene, pyramid, _draw(scene, proposed, sifter_margin, COUNTS[0], rng), designs[0], signature),
-        _cut(scene, pyramid, _draw(scene, sifted, judge_margin, COUNTS[1], rng), designs[1], signature),
+        _cut(
+            scene,
+            pyramid,
+            _draw(scene, proposed, sifter_margin, COUNTS[0], rng),
+            designs[0],
+            signature,
+        ),
+        _cut(
+            scene,
+            pyramid,
+            _draw(scene, sifted, judge_margin, COUNTS[1], rng),
+            designs[1],
+            signature,
+        ),
     )

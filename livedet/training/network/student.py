@@ -78,7 +78,9 @@ class Student(nn.Module):
             (HEAD_RATE, torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0.01, fused=True)),
         ]
 
-    def _add(self, source: int, filters: int, size: int, stride: int = 1, head: bool = False) -> None:
+    def _add(
+        self, source: int, filters: int, size: int, stride: int = 1, head: bool = False
+    ) -> None:
         channels, side = self._shapes[source]
         self._shapes[len(self.layers)] = filters, (side // stride if size == 3 else side - size + 1)
         self.layers.append(_Convolution(channels, filters, size, stride, head))
@@ -87,8 +89,12 @@ class Student(nn.Module):
     def forward(self, inputs: Tensor) -> dict[int, Tensor]:
         """Every layer's output, from (N, side, side, 4) bytes."""
         fast = "avx512bf16" in FEATURES and self.training
-        centred = (inputs.view(torch.int8) - torch.tensor([MIDDLE] * 3 + [0], dtype=torch.int8))
-        maps = {INPUT: centred.permute(0, 3, 1, 2).to(torch.bfloat16 if fast else torch.float32).div_(SPREAD)}
+        centred = inputs.view(torch.int8) - torch.tensor([MIDDLE] * 3 + [0], dtype=torch.int8)
+        maps = {
+            INPUT: centred.permute(0, 3, 1, 2)
+            .to(torch.bfloat16 if fast else torch.float32)
+            .div_(SPREAD)
+        }
         with torch.autocast("cpu", torch.bfloat16, enabled=fast):
             for i, layer in enumerate(self.layers):
                 maps[i] = layer(maps[self.sources[i]])
@@ -98,7 +104,9 @@ class Student(nn.Module):
         """The margin learns whether the network's own box is right, which is what ranks boxes."""
         maps = self(batch.inputs)
         verdict, *tiles = (
-            maps[i].permute(0, 2, 3, 1).float() for i in range(len(self.layers)) if i not in self.sources
+            maps[i].permute(0, 2, 3, 1).float()
+            for i in range(len(self.layers))
+            if i not in self.sources
         )
         margin, shift, stretch, label, pose = verdict[:, 0, 0].tensor_split(
             (1, 3, VERDICT, VERDICT + self.labels), 1
@@ -129,8 +137,10 @@ class Student(nn.Module):
     def study(self, lessons: Lessons, span: tuple[float, float], rng: np.random.Generator) -> float:
         """One pass, which is the part `span` of all training. Returns the mean loss."""
         order, losses = rng.permutation(len(lessons.inputs)), []
-        batches = np.array_split(order, max(len(order) // BATCH, 1)) if len(order) < BATCH else (
-            order[: len(order) // BATCH * BATCH].reshape(-1, BATCH)
+        batches = (
+            np.array_split(order, max(len(order) // BATCH, 1))
+            if len(order) < BATCH
+            else (order[: len(order) // BATCH * BATCH].reshape(-1, BATCH))
         )
         self.train()
         for rows, done in zip(batches, np.linspace(*span, len(batches) + 2)[1:-1], strict=True):
@@ -166,4 +176,6 @@ class Student(nn.Module):
                 assert len(weights) == whole(len(weights))
             layers.append(Layer.quantised(weights, bias, centre))
         strides = np.array([layer.stride for layer in self.layers])
-        return Net(tuple(layers), np.array(self.sources), strides, self.design.side, self.design.context)
+        return Net(
+            tuple(layers), np.array(self.sources), strides, self.design.side, self.design.context
+        )
