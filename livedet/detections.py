@@ -41,9 +41,17 @@ class Detections:
     def empty(cls) -> "Detections":
         none, numbers = np.zeros(0, np.float32), np.zeros(0, np.intp)
         return cls(
-            none.reshape(0, 4), none, numbers, none.astype(str), none.reshape(0, 0), numbers,
-            np.zeros((0, 1, 1), np.uint8), (), (), (0, 0),
-        )  # fmt: skip
+            none.reshape(0, 4),
+            none,
+            numbers,
+            none.astype(str),
+            none.reshape(0, 0),
+            numbers,
+            np.zeros((0, 1, 1), np.uint8),
+            (),
+            (),
+            (0, 0),
+        )
 
     def __len__(self) -> int:
         return len(self.score)
@@ -51,15 +59,28 @@ class Detections:
     def __getitem__(self, index: Any) -> "Detections":
         rows = np.atleast_1d(np.arange(len(self))[index])
         return Detections(
-            self.xyxy[rows], self.score[rows], self.mode[rows], self.label[rows], self.pose[rows],
-            self.track_id[rows], self.soft_masks[rows], self.pose_names, self.labels, self.frame_size,
-        )  # fmt: skip
+            self.xyxy[rows],
+            self.score[rows],
+            self.mode[rows],
+            self.label[rows],
+            self.pose[rows],
+            self.track_id[rows],
+            self.soft_masks[rows],
+            self.pose_names,
+            self.labels,
+            self.frame_size,
+        )
 
     def __iter__(self) -> Iterator[Detection]:
         return map(
-            Detection, self.xyxy, self.score.tolist(), self.mode.tolist(), self.label.tolist(),
-            self.pose, self.track_id.tolist(),
-        )  # fmt: skip
+            Detection,
+            self.xyxy,
+            self.score.tolist(),
+            self.mode.tolist(),
+            self.label.tolist(),
+            self.pose,
+            self.track_id.tolist(),
+        )
 
     def __repr__(self) -> str:
         return f"Detections({list(self)})"

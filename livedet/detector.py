@@ -130,6 +130,13 @@ class Detector:
         """Give each object its score, and its mode's label and pose."""
         modes, size = self.model.modes, (pyramid.width, pyramid.height)
         return Detections(
-            boxes, self.calibration.score(margin), mode, modes.label[mode], modes.pose[mode], ids,
-            masks.reshape(-1, SIDE, SIDE), *self._names, size,
-        )  # fmt: skip
+            boxes,
+            self.calibration.score(margin),
+            mode,
+            modes.label[mode],
+            modes.pose[mode],
+            ids,
+            masks.reshape(-1, SIDE, SIDE),
+            *self._names,
+            size,
+        )

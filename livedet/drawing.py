@@ -16,9 +16,15 @@ from livedet.machine.jit import kernel
 Colour = tuple[int, int, int]
 # BGR: bright enough for dark text, and far from each other and from skin.
 COLOURS = (
-    (160, 230, 40), (255, 190, 70), (60, 215, 255), (255, 130, 225), (245, 240, 90),
-    (255, 160, 165), (70, 240, 190), (150, 120, 255),
-)  # fmt: skip
+    (160, 230, 40),
+    (255, 190, 70),
+    (60, 215, 255),
+    (255, 130, 225),
+    (245, 240, 90),
+    (255, 160, 165),
+    (70, 240, 190),
+    (150, 120, 255),
+)
 TEXT, PANEL = (28, 22, 18), (245, 245, 245)
 TINT = 0.32  # how much of a mask's colour covers the object
 DEPTH = 24  # steps of a distance field to one pixel of a soft mask
@@ -44,7 +50,7 @@ def draw(
         key = (
             found.track_id - 1 if found.track_id >= 0 else sum(found.label.encode(errors="replace"))
         )
-        colour, line = _for(canvas, COLOURS[key % len(COLOURS)]), max(round(1.4 * unit), 1)
+        colour, line = _for(canvas, COLOURS[key % len(COLOURS)]), max(round(1.7 * unit), 1)
         if masks and x1 > x0 and y1 > y0:
             width = round(4 * DEPTH * len(soft) * line / math.sqrt((x1 - x0) * (y1 - y0))) / 4
             field = cv2.resize(_distance_field(np.ascontiguousarray(soft)), (x1 - x0, y1 - y0))

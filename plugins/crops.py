@@ -9,9 +9,7 @@ import numpy as np
 import livedet
 
 CONTEXT = 1.4  # a crop's side over its object's longer one
-ZOOM_RATE = (
-    0.1  # how fast the crop follows the object's size, so that a closing hand stays its size
-)
+ZOOM_RATE = 0.1  # the crop follows the object's size slowly, so a closing hand stays its size
 LARGEST = 2048
 
 

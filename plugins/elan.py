@@ -39,10 +39,15 @@ class Elan(Paths):
     """In a tier's name, `{side}` stands for Right, Left or Unsure, or for the words in `sides`."""
 
     def __init__(
-        self, path: Path, footage: livedet.Footage, presence_tier: str = "{side} hand",
-        shape_tier: str = "{side} hand shape", movement_tier: str = "{side} hand movement",
-        sides: str = "Right,Left,Unsure", add_to: str = "",
-    ) -> None:  # fmt: skip
+        self,
+        path: Path,
+        footage: livedet.Footage,
+        presence_tier: str = "{side} hand",
+        shape_tier: str = "{side} hand shape",
+        movement_tier: str = "{side} hand movement",
+        sides: str = "Right,Left,Unsure",
+        add_to: str = "",
+    ) -> None:
         super().__init__(footage)
         self._pympi, self._path = livedet.import_extra("pympi", "elan"), path
         self._patterns, words = (

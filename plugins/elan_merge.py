@@ -65,7 +65,8 @@ class Existing:
     def check_free(self, names: Iterable[str]) -> None:
         if clashing := {tier.get("TIER_ID") for tier in self._root.findall("TIER")} & set(names):
             raise livedet.LivedetError(
-                f"{self._path} already has a tier {min(map(str, clashing))!r}; name the new ones with --set"
+                f"{self._path} already has a tier {min(map(str, clashing))!r}; "
+                "name the new ones with --set"
             )
 
     def _highest(self, attribute: str) -> int:

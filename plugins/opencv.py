@@ -20,9 +20,12 @@ class Stage:
     """
 
     def __init__(
-        self, detector: livedet.Detector | None = None, *, draw: bool = True,
+        self,
+        detector: livedet.Detector | None = None,
+        *,
+        draw: bool = True,
         roi: tuple[int, int, int, int] | None = None,
-    ) -> None:  # fmt: skip
+    ) -> None:
         if roi is not None and (len(roi) != 4 or min(roi[2:]) <= 0):
             raise livedet.LivedetError(
                 f"roi must be x, y, width and height, with an area, not {roi}"

@@ -88,7 +88,7 @@ def _speeds(times: NDArray[Any], centres: NDArray[Any]) -> NDArray[Any]:
 def _decide_sides(
     paths: list[HandPath], cues: list[NDArray[Any]], frames: int, mirrored: bool
 ) -> None:
-    """Surest first. Where two hands show, the one further left in the picture is likelier the right,
+    """Surest first. Where two hands show, the one on the picture's left is likelier the right,
     and a track that mostly shares its time with a decided hand can only be the other one."""
     count, x_sum, cue_sum = np.zeros((3, frames))
     for path, cue in zip(paths, cues, strict=True):

@@ -9,9 +9,13 @@ from samples import write_signs, write_video
 import livedet
 
 settings.register_profile(
-    "quick", derandomize=True, deadline=None, max_examples=40, database=None,
+    "quick",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
-)  # fmt: skip
+)
 settings.register_profile(
     "fuzz", settings.get_profile("quick"), derandomize=False, max_examples=5000
 )

@@ -23,7 +23,8 @@ def serve(frames, rate=25, connections=2):
             self.end_headers()
             with contextlib.suppress(OSError):
                 for picture in pictures:
-                    head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(picture)}\r\n\r\n"
+                    head = "--frame\r\nContent-Type: image/jpeg\r\n"
+                    head += f"Content-Length: {len(picture)}\r\n\r\n"
                     self.wfile.write(head.encode() + picture + b"\r\n")
                     time.sleep(1 / rate)
             return None

@@ -101,11 +101,27 @@ def test_an_index_is_not_a_model():
 
 
 CHANGES = [
-    lambda a: a[..., 1:], lambda a: a[1:], lambda a: a[:0], lambda a: a[:1], lambda a: a[None], lambda a: a.T,
-    lambda a: a[::-1], lambda a: np.concatenate([a, a]), lambda a: a.ravel()[0], lambda a: a * 0, lambda a: -a,
-    lambda a: a * 2, lambda a: a + 1, lambda a: a - 1, lambda a: a * 10**6, lambda a: a / 10**6, lambda a: a.astype(str),
-    lambda a: a.astype(a.dtype.newbyteorder()), lambda a: (a + 10**11).astype(a.dtype), lambda a: None,
-]  # fmt: skip
+    lambda a: a[..., 1:],
+    lambda a: a[1:],
+    lambda a: a[:0],
+    lambda a: a[:1],
+    lambda a: a[None],
+    lambda a: a.T,
+    lambda a: a[::-1],
+    lambda a: np.concatenate([a, a]),
+    lambda a: a.ravel()[0],
+    lambda a: a * 0,
+    lambda a: -a,
+    lambda a: a * 2,
+    lambda a: a + 1,
+    lambda a: a - 1,
+    lambda a: a * 10**6,
+    lambda a: a / 10**6,
+    lambda a: a.astype(str),
+    lambda a: a.astype(a.dtype.newbyteorder()),
+    lambda a: (a + 10**11).astype(a.dtype),
+    lambda a: None,
+]
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -161,7 +161,8 @@ def test_detecting_imports_nothing_heavy_and_changes_no_setting():
     done = run_python("""
 import logging, os, sys, cv2, numba, numpy
 def settings():
-    return cv2.getNumThreads(), dict(os.environ), logging.root.level, logging.root.handlers[:], numba.config.THREADING_LAYER
+    logs = logging.root.level, logging.root.handlers[:]
+    return cv2.getNumThreads(), dict(os.environ), logs, numba.config.THREADING_LAYER
 before = settings()
 from livedet.plugins.opencv import Stage
 Stage()(numpy.zeros((240, 320, 3), "uint8"))

@@ -41,9 +41,12 @@ def _discrete_learner(raw: NDArray[Any], smooth: NDArray[Any]) -> tuple[int, NDA
 
 
 def boost(
-    bins: NDArray[np.intp], positive: NDArray[np.bool_], weights: NDArray[Any], settings: Boosting,
+    bins: NDArray[np.intp],
+    positive: NDArray[np.bool_],
+    weights: NDArray[Any],
+    settings: Boosting,
     rng: np.random.Generator,
-) -> NDArray[np.float64]:  # fmt: skip
+) -> NDArray[np.float64]:
     """(components, BINS): the summed votes of the learners that chose each component."""
     count, sign = bins.shape[1], np.where(positive, 1, -1)
     blur = gaussian_filter1d(np.eye(BINS), max(settings.smoothing, 1e-3))

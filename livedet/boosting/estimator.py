@@ -64,28 +64,42 @@ class KernelBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
         "gamma": [Interval(Real, 0, None, closed="neither")],
         "degree": [Interval(Integral, 1, 10, closed="both")],
         "coef0": [Interval(Real, None, None, closed="neither")],
-        **{name: [Interval(Integral, 1, None, closed="left")] for name in ("n_components", "n_estimators", "n_bags", "max_examples")},
-        **{name: [Interval(Real, 0, 1, closed="right")] for name in ("subspace_share", "max_features")},
+        **{
+            name: [Interval(Integral, 1, None, closed="left")]
+            for name in ("n_components", "n_estimators", "n_bags", "max_examples")
+        },
+        **{
+            name: [Interval(Real, 0, 1, closed="right")]
+            for name in ("subspace_share", "max_features")
+        },
         "smoothing": [Interval(Real, 0, None, closed="left")],
         "algorithm": [StrOptions({"real", "discrete"})],
         "class_weight": [StrOptions({"balanced"}), dict, None],
         "random_state": ["random_state"],
-    }  # fmt: skip
+    }
 
     def __init__(
-        self, kernel: str = "gaussian", *, gamma: float = 1.0, degree: int = 2, coef0: float = 1.0,
-        n_components: int = 100, n_estimators: int = 150, n_bags: int = 16, subspace_share: float = 0.4,
-        max_features: float = 0.15, smoothing: float = 5.0, algorithm: str = "real",
-        class_weight: Any = None, max_examples: int = 2000, random_state: Any = None,
-    ) -> None:  # fmt: skip
+        self,
+        kernel: str = "gaussian",
+        *,
+        gamma: float = 1.0,
+        degree: int = 2,
+        coef0: float = 1.0,
+        n_components: int = 100,
+        n_estimators: int = 150,
+        n_bags: int = 16,
+        subspace_share: float = 0.4,
+        max_features: float = 0.15,
+        smoothing: float = 5.0,
+        algorithm: str = "real",
+        class_weight: Any = None,
+        max_examples: int = 2000,
+        random_state: Any = None,
+    ) -> None:
         self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
         self.n_components, self.n_estimators, self.n_bags = n_components, n_estimators, n_bags
-        self.subspace_share, self.max_features, self.smoothing = (
-            subspace_share,
-            max_features,
-            smoothing,
-        )
-        self.algorithm, self.class_weight = algorithm, class_weight
+        self.subspace_share, self.max_features = subspace_share, max_features
+        self.smoothing, self.algorithm, self.class_weight = smoothing, algorithm, class_weight
         self.max_examples, self.random_state = max_examples, random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
@@ -153,22 +167,16 @@ class _Fit:
         weights: Any,
         rng: np.random.Generator,
     ) -> None:
-        self.of, self.classes, self.groups, self.weights, self.rng = (
-            of,
-            classes,
-            groups,
-            weights,
-            rng,
-        )
+        self.of, self.rng = of, rng
+        self.classes, self.groups, self.weights = classes, groups, weights
         self.mean = X.mean(0)
         self.pool = np.sort(
             np.argsort(self._ranks(), kind="stable")[: max(of.max_examples, classes.max() + 1)]
         )
         self.examples = X[self.pool] - self.mean
         spread = float(np.square(self.examples).sum(1).mean()) or 1.0
-        scale = (
-            2 * spread if of.kernel == "gaussian" else spread
-        )  # the mean squared distance, or length
+        # The mean squared distance, or length.
+        scale = 2 * spread if of.kernel == "gaussian" else spread
         self.kernel = Kernel(of.kernel, float(of.gamma / scale), int(of.degree), float(of.coef0))
         self.gram = np.concatenate(
             [
@@ -178,7 +186,7 @@ class _Fit:
         )
 
     def _ranks(self) -> NDArray[Any]:
-        """For each example, its group's place in a random order of its class's groups, from 0 to 1."""
+        """Each example's group's place in a random order of its class's groups, from 0 to 1."""
         lots, ranks = (
             self.rng.random(self.groups.max() + 1)[self.groups],
             np.empty(len(self.groups)),
@@ -239,7 +247,11 @@ class _Fit:
         every = np.hstack(directions)
         needed = every.any(1)
         ensemble = Ensemble(
-            self.kernel, self.mean, self.examples[needed], every[needed], np.concatenate(offsets),
+            self.kernel,
+            self.mean,
+            self.examples[needed],
+            every[needed],
+            np.concatenate(offsets),
             (np.concatenate(votes, 1) / count).astype(np.float32),
-        )  # fmt: skip
+        )
         return ensemble, held_out / np.where(times, times, np.nan)

@@ -79,7 +79,8 @@ def _list_pictures(folder: Path) -> dict[str, list[Path]]:
             ).append(path)
     if "background" not in found or not 2 <= len(found) <= MOST_CATEGORIES:
         raise LivedetError(
-            f"{folder} needs a subfolder named background, and one for each of up to {MOST_CATEGORIES - 1} categories"
+            f"{folder} needs a subfolder named background, "
+            f"and one for each of up to {MOST_CATEGORIES - 1} categories"
         )
     for name, paths in found.items():
         if len(paths) > MOST:

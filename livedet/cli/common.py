@@ -28,7 +28,7 @@ class Seconds(click.ParamType):
             parts = [float(part) for part in str(value).split(":")]
             if len(parts) <= 3 and all(0 <= part < math.inf for part in parts):
                 return float(sum(part * 60**place for place, part in enumerate(reversed(parts))))
-        self.fail(f"{value!r} is not a time such as 90 or 1:30", param, ctx)
+        raise click.BadParameter(f"{value!r} is not a time such as 90 or 1:30", ctx, param)
 
 
 def options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:

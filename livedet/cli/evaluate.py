@@ -16,9 +16,16 @@ from livedet.cli.common import PATH, column_options, detector_options, overwrite
 @detector_options
 @overwrite_option
 def command(
-    model: str, data: Path, report: Path | None, label_column: str | None, pose: tuple[str, ...],
-    angle: tuple[str, ...], threshold: float | None, overwrite: bool, **tuning: Any,
-) -> None:  # fmt: skip
+    model: str,
+    data: Path,
+    report: Path | None,
+    label_column: str | None,
+    pose: tuple[str, ...],
+    angle: tuple[str, ...],
+    threshold: float | None,
+    overwrite: bool,
+    **tuning: Any,
+) -> None:
     """Print how well MODEL does on DATA: on its test split, or else its validation split, or all.
 
     \b

@@ -20,9 +20,12 @@ def warm_up(detector: Detector) -> None:
 
 
 def play(
-    source: Source, detector: Detector, outputs: Outputs, window: Window | None = None,
+    source: Source,
+    detector: Detector,
+    outputs: Outputs,
+    window: Window | None = None,
     until: float = math.inf,
-) -> int:  # fmt: skip
+) -> int:
     """Returns the exit status."""
     total, began = source.duration and round(source.duration * source.rate), time.monotonic()
     with (

@@ -71,11 +71,23 @@ def _pairs(_: Any, __: Any, values: tuple[str, ...]) -> dict[str, str]:
 @click.option("--threads", type=click.IntRange(1), help="Threads that share a frame.")
 @overwrite_option
 def command(
-    sources: tuple[str, ...], model: str, output: Path | None, exports: tuple[Path, ...],
-    settings: dict[str, str], show: bool, start: float, end: float | None, mirrored: bool,
-    reconnect: float, formats: str | None, jobs: int | None, cluster: str | None,
-    threads: int | None, overwrite: bool, **tuning: Any,
-) -> int:  # fmt: skip
+    sources: tuple[str, ...],
+    model: str,
+    output: Path | None,
+    exports: tuple[Path, ...],
+    settings: dict[str, str],
+    show: bool,
+    start: float,
+    end: float | None,
+    mirrored: bool,
+    reconnect: float,
+    formats: str | None,
+    jobs: int | None,
+    cluster: str | None,
+    threads: int | None,
+    overwrite: bool,
+    **tuning: Any,
+) -> int:
     """Detect and track objects in a SOURCE, or in every file of some folders.
 
     A SOURCE is a video, a picture, a camera's number or device, a stream's URL, or - for a pipe.
@@ -123,18 +135,21 @@ def command(
         output, exports if exports or output or show else [STANDARD], settings, mirrored
     )
     outputs.check(overwrite, *map(Path, (sources[0], model, *settings.values())))
-    detector = Detector(
-        model, threads=threads or (1 if cores() <= 4 else 2), **tuning
-    )  # codecs need cores too
+    threads = threads or (1 if cores() <= 4 else 2)  # the codecs need cores too
+    detector = Detector(model, threads=threads, **tuning)
     with contextlib.closing(Window()) if show else contextlib.nullcontext() as window:
         source = open_source(sources[0], start, end, reconnect, lambda: warm_up(detector))
         return play(source, detector, outputs, window, end)
 
 
 def _run_corpus(
-    sources: tuple[str, ...], folder: Path, settings: Any, jobs: int | None, cluster: str | None,
+    sources: tuple[str, ...],
+    folder: Path,
+    settings: Any,
+    jobs: int | None,
+    cluster: str | None,
     overwrite: bool,
-) -> int:  # fmt: skip
+) -> int:
     from tqdm import tqdm
 
     from livedet.cli.playing import warm_up
@@ -173,7 +188,8 @@ def _run_corpus(
             )
     states = Counter(result.state for result in results)
     say(
-        f"{len(results)} files, {sum(result.frames for result in results)} frames: {states['done']} done, "
-        f"{states['kept']} done before, {states['damaged']} damaged, {states['failed']} failed; see {folder}"
+        f"{len(results)} files, {sum(result.frames for result in results)} frames: "
+        f"{states['done']} done, {states['kept']} done before, "
+        f"{states['damaged']} damaged, {states['failed']} failed; see {folder}"
     )
     return FAILED if states["failed"] else DAMAGED if states["damaged"] else DONE

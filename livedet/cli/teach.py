@@ -32,9 +32,14 @@ def _box(_: Any, __: Any, text: str | None) -> tuple[float, ...] | None:
 )
 @click.option("--label", default="object", show_default=True, help="What to call it.")
 def command(
-    source: str, output: Path, overwrite: bool, box: tuple[float, ...] | None, at: float,
-    seconds: float | None, label: str,
-) -> int:  # fmt: skip
+    source: str,
+    output: Path,
+    overwrite: bool,
+    box: tuple[float, ...] | None,
+    at: float,
+    seconds: float | None,
+    label: str,
+) -> int:
     """Follow the object in a box through SOURCE, and train a detector for it.
 
     Move it about, nearer and further, and turn it a little. If you drew the box, detection then

@@ -47,9 +47,15 @@ from livedet.cli.common import PATH, column_options, model_output, say
 )
 @click.option("--seed", type=click.IntRange(0), help="[default: 0]")
 def command(
-    data: tuple[Path, ...], output: Path, overwrite: bool, background: tuple[Path, ...],
-    label_column: str | None, pose: tuple[str, ...], angle: tuple[str, ...], **chosen: Any,
-) -> None:  # fmt: skip
+    data: tuple[Path, ...],
+    output: Path,
+    overwrite: bool,
+    background: tuple[Path, ...],
+    label_column: str | None,
+    pose: tuple[str, ...],
+    angle: tuple[str, ...],
+    **chosen: Any,
+) -> None:
     """Train on DATA: folders or annotation files.
 
     COCO, Pascal VOC, YOLO, LabelMe, imglab and folders of crops are recognised as they are. A split
@@ -75,13 +81,12 @@ def command(
     replace(model, modes=model.modes.with_origin(origin)).save(output)
     for line in dataset.problems.summary() + trained.summary():
         say(line)
-    say(
-        f"wrote {output}: {len(model.modes)} modes, verifier {model.verifier.name if model.verifier else 'none'}"
-    )
+    verifier = model.verifier.name if model.verifier else "none"
+    say(f"wrote {output}: {len(model.modes)} modes, verifier {verifier}")
 
 
 def _from(model: Path, picture: Path) -> str:
-    """A picture's path from the model's folder, unless it would spell out where the user keeps it."""
+    """A picture's path from the model's folder, unless that would spell out the user's folders."""
     folder, picture = model.resolve().parent, picture.resolve()
     near = any(picture.is_relative_to(top) for top in (folder, folder.parent) if len(top.parts) > 2)
     return Path(os.path.relpath(picture, folder)).as_posix() if near else ""

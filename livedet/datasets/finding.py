@@ -1,10 +1,12 @@
 """Finding the picture that an annotation names, though it was made on another computer."""
 
 import functools
+import operator
 import os
 import re
 import unicodedata
 from collections import defaultdict
+from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 
 from livedet.datasets.splits import split_named
@@ -20,7 +22,7 @@ def _key(name: str) -> str:
 
 
 def _shared(first: list[str], second: list[str]) -> int:
-    return len(os.path.commonprefix([first, second]))
+    return sum(takewhile(bool, map(operator.eq, first, second)))
 
 
 class Finder:
@@ -33,9 +35,10 @@ class Finder:
         beside = [
             folder
             for folder in sorted(self._root.parent.iterdir())
-            if folder != self._root and folder.is_dir()
+            if folder != self._root
+            and folder.is_dir()
             and (_PICTURE_FOLDER.fullmatch(folder.name) or split_named(folder.name))
-        ]  # fmt: skip
+        ]
         found = defaultdict(list)
         for path in (path for folder in (self._root, *beside) for path in walk(folder)):
             if is_picture(path):

@@ -166,7 +166,7 @@ def _once_each(records: list[Record]) -> list[Record]:
 def read_dataset(
     data: Sequence[PathLike], background: Sequence[PathLike] = (), columns: Columns | None = None
 ) -> Dataset:
-    """`data` are folders or annotation files, and `background` folders of pictures with no object."""
+    """`data` are folders or annotation files; `background` folders hold no objects."""
     columns = columns or Columns()
     dataset = Dataset(pose=columns.parameters)
     for given in data:

@@ -60,7 +60,7 @@ def _shape(line: str, names: dict[str, str]) -> Shape:
 
 
 def read(pairs: list[tuple[Path, Path | None]], problems: Problems) -> list[Entry]:
-    """Pictures and their label files. A picture without one is left out, as it may be unlabelled."""
+    """Pictures and their label files. One without a file is left out: it may be unlabelled."""
     entries, described = [], dict[Path, tuple[dict[str, str], str]]()
     for picture, file in pairs:
         if file is None:

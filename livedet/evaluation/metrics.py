@@ -59,11 +59,16 @@ def mark(scene: Scene, found: Detections) -> Marked:
         match(found.xyxy, truth, scene.boxes(True), least) for least in (STRICT, LOOSE)
     )
     marked = Marked(
-        found.xyxy, found.score, strict, loose, truth, np.full(len(truth), -1.0),
+        found.xyxy,
+        found.score,
+        strict,
+        loose,
+        truth,
+        np.full(len(truth), -1.0),
         np.array([np.nan if true.mask is None else 0 for true in objects], float),
         np.array([0 if true.label else np.nan for true in objects], float),
         np.full((len(truth), len(found.pose_names)), np.nan),
-    )  # fmt: skip
+    )
     for i in np.flatnonzero(loose >= 0):
         j, true = loose[i], objects[loose[i]]
         marked.found_at[j] = found.score[i]
@@ -106,7 +111,7 @@ class Evaluation:
         return float(best[np.searchsorted(recall, np.linspace(0, 1, 101))].mean())
 
     def figures(self, threshold: float, pose: Any = ()) -> dict[str, float]:
-        """A missed object counts as a wrong mask and label. `pose` is pairs of name and wrapping."""
+        """A missed object counts as a wrong mask and label. `pose` has (name, wraps) pairs."""
         (score, right), found = self.ranked(False), self.all("found_at") >= threshold
         false = int((~right & (score >= threshold)).sum())
         figures = {

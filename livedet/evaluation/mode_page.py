@@ -43,7 +43,7 @@ def _medoid(model: Model, mode: int, folder: Path, finder: Finder | None) -> Fra
 
 
 def write_mode_page(model: Model, path: Path, name: str, folder: Path, data: Path | None) -> int:
-    """Medoids' pictures are sought in `data`, or else from `folder`. Returns how many were found."""
+    """Returns how many medoids' pictures were found in `data`, or else from `folder`."""
     modes, filters, finder = model.modes, model.bank.filters(), Finder(data) if data else None
     shape, cards, found = (SCALE * model.bank.window.rows, SCALE * model.bank.window.columns), [], 0
     mixing = model.bank.mixing.weights[:, 0, 0] * model.bank.mixing.scale[:, None]

@@ -36,7 +36,7 @@ def embedded_figure(figure: Any) -> str:
 
 
 def glyphs(orientations: NDArray[Any]) -> NDArray[np.uint8]:
-    """HOG as Dalal and Triggs draw it: in each cell, a stroke along each edge, as bright as it is."""
+    """HOG as it is usually drawn: in each cell, a stroke along each edge, as bright as it is."""
     strokes = np.zeros((ORIENTATIONS, GLYPH, GLYPH), np.uint8)
     for stroke, angle in zip(
         strokes, np.arange(ORIENTATIONS) * 2 * np.pi / ORIENTATIONS, strict=True

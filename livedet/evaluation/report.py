@@ -100,6 +100,13 @@ def write_report(
         for heading, mistakes in (("Worst false detections", false), ("Worst misses", missed))
     }
     write_page(
-        path, "evaluation.html", title=title, pictures=len(records), objects=len(evaluation.all("truth")),
-        threshold=threshold, figures=figures, curves=_curves(evaluation, threshold), sections=sections,
-    )  # fmt: skip
+        path,
+        "evaluation.html",
+        title=title,
+        pictures=len(records),
+        objects=len(evaluation.all("truth")),
+        threshold=threshold,
+        figures=figures,
+        curves=_curves(evaluation, threshold),
+        sections=sections,
+    )

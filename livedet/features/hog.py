@@ -1,4 +1,4 @@
-"""HOG cells of 16 bytes, each from 0 to 127: 12 signed orientations, contrast, brightness and 2 of colour.
+"""HOG cells of 16 bytes from 0 to 127: 12 signed orientations, contrast, brightness, 2 of colour.
 
 A cell's histogram is one vector. Each pixel adds a row of a table, scaled by its gradient, so no
 lane is ever addressed alone.
@@ -182,9 +182,14 @@ def _add_colour(
 
 @inner
 def compute_cells(
-    pyramid: Pyramid, grid: Any, rows: int, columns: int, palette: Palette, work: Workspace,
+    pyramid: Pyramid,
+    grid: Any,
+    rows: int,
+    columns: int,
+    palette: Palette,
+    work: Workspace,
     cells: Any,
-) -> None:  # fmt: skip
+) -> None:
     """Fill `cells` with (rows, columns, CHANNELS) bytes; `grid` places the cells in the frame.
 
     It works down the grid a strip at a time, so all that it touches stays in the nearest cache.
@@ -199,9 +204,11 @@ def compute_cells(
             at = min(x, fresh * pitch - LANES)
             store(work.pixels, at, load(work.pixels, CELL * pitch + at, LANES))
         lines = (
-            left - margin * across, top + (strip - margin + fresh / CELL) * down,
-            across / CELL, down / CELL,
-        )  # fmt: skip
+            left - margin * across,
+            top + (strip - margin + fresh / CELL) * down,
+            across / CELL,
+            down / CELL,
+        )
         resample(pyramid, lines, CELL + 2 - fresh, width + 2, work.pixels[fresh * pitch :], pitch)
         _gradients(work, width, pitch)
         _vote(work, columns + 3, pitch, strip % 4 * ring, (strip + 1) % 4 * ring)

@@ -18,7 +18,8 @@ Compiled = Callable[..., Any]
 def _source_stamp() -> str:
     """A checksum of every file that holds compiled code."""
     sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return f"{zlib.crc32(b''.join(text for text in sources if b'livedet.machine' in text), zlib.crc32(__version__.encode())):08x}"
+    compiled = b"".join(text for text in sources if b"livedet.machine" in text)
+    return f"{zlib.crc32(compiled + __version__.encode()):08x}"
 
 
 _STAMP = _source_stamp()

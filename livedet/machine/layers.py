@@ -116,9 +116,15 @@ def _sweep(sites: int, blocks: int) -> Any:
     multiply = tile(sites, blocks)
 
     def sweep(
-        layers: Layers, index: int, column: int, source: Any, starts: Any, pitch: int,
-        target: Any, ends: Any,
-    ) -> None:  # fmt: skip
+        layers: Layers,
+        index: int,
+        column: int,
+        source: Any,
+        starts: Any,
+        pitch: int,
+        target: Any,
+        ends: Any,
+    ) -> None:
         """Apply `blocks` blocks of filters, from number `column` on, at every site."""
         runs, words = layers.table[index, 3], layers.table[index, 4]
         offset = layers.table[index, 0] + column * runs * words

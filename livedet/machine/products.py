@@ -135,9 +135,14 @@ def tile(sites: int, blocks: int) -> Compiled:
             size = builder.mul(builder.mul(runs, words), I64(LANES))
             filters = [builder.add(offset, builder.mul(size, I64(i))) for i in range(blocks)]
             sums = emit_tile(
-                builder, INSTRUCTIONS, [builder.gep(source, [begin]) for begin in begins],
-                [builder.gep(weights, [begin]) for begin in filters], runs, words, pitch,
-            )  # fmt: skip
+                builder,
+                INSTRUCTIONS,
+                [builder.gep(source, [begin]) for begin in begins],
+                [builder.gep(weights, [begin]) for begin in filters],
+                runs,
+                words,
+                pitch,
+            )
             return context.make_tuple(builder, result, sums)
 
         return result, emit

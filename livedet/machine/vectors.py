@@ -59,10 +59,12 @@ def operation(define: Callable[..., Any]) -> Compiled:
         def generate(context: Any, builder: Any, _: Any, packed: Any) -> Any:
             values = [
                 context.make_array(kind)(context, builder, value).data
-                if isinstance(kind, types.Array) else value
-                for kind, value in zip(arguments, cgutils.unpack_tuple(builder, packed[0]),
-                                       strict=True)
-            ]  # fmt: skip
+                if isinstance(kind, types.Array)
+                else value
+                for kind, value in zip(
+                    arguments, cgutils.unpack_tuple(builder, packed[0]), strict=True
+                )
+            ]
             value = emit(context, builder, *values)
             return context.get_dummy_value() if result == types.void else value
 
@@ -106,10 +108,11 @@ def _by_kind(vector: Vector, floating: str, signed: str, unsigned: str) -> str:
 def _widen(context: Any, builder: Any, vector: Vector, kinds: Any, values: Any) -> list[Any]:
     """The operands as vectors, with scalars converted and spread."""
     return [
-        value if kind == vector
+        value
+        if kind == vector
         else spread(builder, context.cast(builder, value, kind, vector.dtype), vector.lanes)
         for kind, value in zip(kinds, values, strict=True)
-    ]  # fmt: skip
+    ]
 
 
 def _common(*kinds: Any) -> Vector | None:

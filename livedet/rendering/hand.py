@@ -54,7 +54,8 @@ def _shade(body: Body, points: Floats, look: Look) -> tuple[Floats, NDArray[np.i
     """The BGR of surface points, and the parts that they lie on."""
     outward, limb = surface.normals(body, points), surface.measure(body, points)[1].astype(np.intp)
     light = np.array(look.light, np.float32) / np.linalg.norm(look.light)
-    halfway = (light + (0, 0, 1)) / np.linalg.norm(light + (0, 0, 1))
+    halfway = light + np.array([0, 0, 1])
+    halfway /= np.linalg.norm(halfway)
     seen = surface.sunlight(body, points + 0.12 * outward, light, look.softness)[:, None]
     room = surface.openness(body, points, outward)[:, None]
     direct = np.maximum(((outward @ light)[:, None] + WRAP) / (1 + WRAP), 0) * seen ** (1.2 - WRAP)

@@ -135,8 +135,11 @@ class MotText(_TextExporter):
 
 
 BUILT_IN: dict[str, Callable[..., Exporter]] = {
-    "jsonl": JsonLines, "csv": Csv, "json": CocoResults, "txt": MotText,
-}  # fmt: skip
+    "jsonl": JsonLines,
+    "csv": Csv,
+    "json": CocoResults,
+    "txt": MotText,
+}
 
 
 def find_exporter(name: str) -> Callable[..., Exporter]:

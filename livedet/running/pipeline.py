@@ -102,9 +102,13 @@ class _Run:
 
 
 def process(
-    source: Source, detector: Detector, outputs: Outputs, window: Window | None = None,
-    advance: Callable[[Shot], None] = lambda _: None, until: float = math.inf,
-) -> Outcome:  # fmt: skip
+    source: Source,
+    detector: Detector,
+    outputs: Outputs,
+    window: Window | None = None,
+    advance: Callable[[Shot], None] = lambda _: None,
+    until: float = math.inf,
+) -> Outcome:
     """Run to the source's end, or until its `stop` is set, and then close it.
 
     A live source ends after `until` seconds. `advance` hears of each shot that is done.

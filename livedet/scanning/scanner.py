@@ -76,9 +76,11 @@ class _Scratch(NamedTuple):
 def _make_scratch(table: Any) -> _Scratch:
     inner_width, outer_width = table[0, 2], table[1, 2]
     scratch = _Scratch(
-        np.empty(BATCH * inner_width, np.uint8), np.empty(BATCH, np.int32),
-        np.empty(BATCH * outer_width, np.float32), np.empty(BATCH, np.int32),
-    )  # fmt: skip
+        np.empty(BATCH * inner_width, np.uint8),
+        np.empty(BATCH, np.int32),
+        np.empty(BATCH * outer_width, np.float32),
+        np.empty(BATCH, np.int32),
+    )
     for i in range(BATCH):
         scratch.middle_starts[i], scratch.margin_starts[i] = i * inner_width, i * outer_width
     return scratch

@@ -47,7 +47,8 @@ class Lesson:
     def train(self, label: str, settings: Settings) -> Trained:
         if self.found < FEWEST:
             raise LivedetError(
-                f"the object was followed in only {self.found} frames; move it more slowly, in better light"
+                f"the object was followed in only {self.found} frames; "
+                "move it more slowly, in better light"
             )
         rng, dataset = np.random.default_rng(settings.seed), Dataset()
         shares = [

@@ -54,7 +54,8 @@ def watch(
     start = clipped(np.cumsum(np.reshape(given, (2, 2)), 0).ravel(), width, height)
     if extents(start).min() < MIN_SIDE:
         raise LivedetError(
-            f"the box must cover at least {MIN_SIDE}x{MIN_SIDE} pixels of the {width}x{height} frame"
+            f"the box must cover at least {MIN_SIDE}x{MIN_SIDE} pixels "
+            f"of the {width}x{height} frame"
         )
     follow, seen, began = Follower(first.picture, start), 1, None
     lesson.add(first.picture, start)

@@ -47,9 +47,7 @@ def match(
                 gains[i, j] = REACH + MOST_UNLIKE - cost - unlike - 0.01 * min(track.unseen, 10)
     rows, columns = np.nonzero(gains > 0)
     if len(set(rows)) < len(rows) or len(set(columns)) < len(columns):
-        from scipy.optimize import (
-            linear_sum_assignment,
-        )  # slow to import, and seldom needed at once
+        from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
 
         rows, columns = linear_sum_assignment(gains, maximize=True)
     return {i: j for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if gains[i, j] > 0}

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from livedet.boxes import Boxes
 
-# Evidence is the log odds of a detection, less those of the threshold. Time is in 30ths of a second.
+# Evidence is the log odds of a detection, less those of the threshold. Time is in 1/30 s.
 SURE = 0.7  # evidence at which one frame starts a track
 DOUBT = -2.0  # a track is shown until its evidence falls to this
 TRUSTED = 3.0  # the most evidence that a track can bank
@@ -55,9 +55,15 @@ class Track:
             self.velocity, self.evidence = self.velocity * 0.6, self.evidence - 1.5
 
     def see(
-        self, box: Boxes, evidence: float, merits: Any, mask: Any, elapsed: float, labels: Any,
+        self,
+        box: Boxes,
+        evidence: float,
+        merits: Any,
+        mask: Any,
+        elapsed: float,
+        labels: Any,
         crowded: bool,
-    ) -> None:  # fmt: skip
+    ) -> None:
         """Take in a sighting. The more it moved, the less the past counts.
 
         A `crowded` sighting may span two objects, so it hardly changes the velocity.

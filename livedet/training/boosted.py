@@ -34,9 +34,13 @@ def train_boosted(
     if right.all() or not right.any():
         raise LivedetError("the bank makes no mistakes for a verifier to learn from")
     classifier = KernelBoostClassifier(
-        n_components=40, n_estimators=60, n_bags=4, class_weight="balanced", max_examples=400,
+        n_components=40,
+        n_estimators=60,
+        n_bags=4,
+        class_weight="balanced",
+        max_examples=400,
         random_state=int(rng.integers(2**31)),
-    )  # fmt: skip
+    )
     return Boosted(
         classifier.fit(features, right, pictures if len(set(pictures)) >= 10 else None).ensemble_
     )

@@ -35,7 +35,7 @@ SAMPLES = 3000  # windows on which a bank's scores are fitted
 def start_machine(
     examples: Examples, phi: Matrix, background: NDArray[np.uint8], rng: np.random.Generator
 ) -> Machine:
-    """Centre on the background, scale examples to unit length, and pair the background at random."""
+    """Centre on the background, scale examples to unit length, and pair the two at random."""
     centre = background.reshape(-1, CHANNELS).mean(0)
     some = examples[rng.integers(0, len(examples), 500)]
     length = np.sqrt((((some.cells - centre) * some.cell_masks[..., None]) ** 2).sum() / len(some))
@@ -73,9 +73,12 @@ def build_bank(
     filters, bias = machine.detectors(index)
     samples = machine.windows(SAMPLES)
     return Bank(
-        window, palette, *factor(filters, bias, samples, rank),
-        *derive_gate(filters, bias, samples, window.margin), mode_boxes(machine, examples, index),
-    )  # fmt: skip
+        window,
+        palette,
+        *factor(filters, bias, samples, rank),
+        *derive_gate(filters, bias, samples, window.margin),
+        mode_boxes(machine, examples, index),
+    )
 
 
 def is_background(scene: Scene, boxes: Boxes) -> NDArray[np.bool_]:

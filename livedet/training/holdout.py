@@ -37,7 +37,7 @@ def _spare(records: list[Record]) -> list[Record]:
 
 
 def hold_out(records: list[Record]) -> tuple[list[Record], list[Record]]:
-    """The pictures to train on, and those to judge by: the set's own validation split if it has one."""
+    """The pictures to train on, and those to judge by: the validation split if there is one."""
     held = [record for record in records if record.split == "val"]
     if not any(r.objects for r in held) or not any(r.objects for r in records if r.split != "val"):
         by_label = defaultdict(list)  # crops come sorted by class, and each class must be learnt

@@ -47,9 +47,14 @@ class Stager:
     """A scene source. It goes through its records in a shuffled order, again and again."""
 
     def __init__(
-        self, records: list[Record], window: Window, sizes: Sizes, mirror: bool, problems: Problems,
+        self,
+        records: list[Record],
+        window: Window,
+        sizes: Sizes,
+        mirror: bool,
+        problems: Problems,
         turn: float = TURN,
-    ) -> None:  # fmt: skip
+    ) -> None:
         self._window, self._sizes, self._problems = window, sizes, problems
         self._mirror, self._turn = mirror, turn
         self._load = functools.lru_cache(CACHED)(self._read)
@@ -68,10 +73,13 @@ class Stager:
             not any(one.pose for one in scene.instances),
         )
         matrix = placement(
-            np.array([width, height]) / 2, np.array([width, height]) * rng.uniform(0.47, 0.53, 2),
-            np.exp(rng.normal(-0.02, 0.05)), rng.normal(0, self._turn) * turned,
-            self._mirror and rng.random() < 0.5, np.exp(rng.normal(0, 0.05)),
-        )  # fmt: skip
+            np.array([width, height]) / 2,
+            np.array([width, height]) * rng.uniform(0.47, 0.53, 2),
+            np.exp(rng.normal(-0.02, 0.05)),
+            rng.normal(0, self._turn) * turned,
+            self._mirror and rng.random() < 0.5,
+            np.exp(rng.normal(0, 0.05)),
+        )
         picture = warp(scene.picture, matrix, (width, height), cv2.BORDER_REPLICATE)
         instances = [_moved(instance, matrix, (width, height)) for instance in scene.instances]
         return Scene(degrade(recolour(picture, rng, 0.6, 0.05), rng, 0.4), instances, scene.name)
@@ -91,7 +99,7 @@ class Stager:
         return Scene(np.zeros((32, 32, 3), np.uint8))
 
     def _filler(self, rng: Rng) -> Frame:
-        """A background picture; without any, a fragment of a crop, turned so that it is no object."""
+        """A background picture; without any, a turned fragment of a crop, which is no object."""
         if self._empty:
             picture = self._load(self._empty[rng.integers(len(self._empty))]).picture
             return picture[:, :: rng.choice((1, -1))]

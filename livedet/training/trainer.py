@@ -15,8 +15,8 @@ from livedet.features.colour import NO_COLOUR, opponent_palette
 from livedet.files import PathLike
 from livedet.model import Model
 from livedet.scanning.sizes import Sizes
-from livedet.training.bootstrap import Miner
 from livedet.training.boosted import train_boosted
+from livedet.training.bootstrap import Miner
 from livedet.training.geometry import choose_sizes, choose_window
 from livedet.training.holdout import hold_out
 from livedet.training.session import Plan, Session, gather_examples
@@ -42,18 +42,17 @@ class Trained:
     held_out: int  # pictures; with none, the figures are of the training pictures
 
     def summary(self) -> list[str]:
-        precision, recall = self.figures["precision"], self.figures["recall"]
+        precision, recall, average = (self.figures[key] for key in ("precision", "recall", "ap50"))
         where = (
             f"on {self.held_out} held-out pictures" if self.held_out else "on the training pictures"
         )
-        lines = [
-            f"{where}: precision {precision:.2f}, recall {recall:.2f}, AP {self.figures['ap50']:.2f}"
-        ]
+        lines = [f"{where}: precision {precision:.2f}, recall {recall:.2f}, AP {average:.2f}"]
         if not self.held_out:
             lines.append("the set is too small to hold any out, so expect less on new pictures")
         if 2 * precision * recall <= USELESS * (precision + recall):
             lines.append(
-                "warning: this model is useless; check the boxes, add pictures, or try --verifier network"
+                "warning: this model is useless; "
+                "check the boxes, add pictures, or try --verifier network"
             )
         return lines
 
@@ -78,12 +77,20 @@ def _plan(records: list[Record], dataset: Dataset, settings: Settings, sizes: Si
     pictures = sum(bool(r.instances) or not records[0].crop for r in records)
     colour = settings.colour is not False
     return Plan(
-        window, opponent_palette() if colour else NO_COLOUR, sizes or choose_sizes(records, window), dataset.pose,
+        window,
+        opponent_palette() if colour else NO_COLOUR,
+        sizes or choose_sizes(records, window),
+        dataset.pose,
         cost=settings.cost or COST * min(objects / examples, 1),
-        example_scenes=min(int(examples * pictures / objects) + 1, int(MOST_EXAMPLES * settings.effort) + 1),
+        example_scenes=min(
+            int(examples * pictures / objects) + 1, int(MOST_EXAMPLES * settings.effort) + 1
+        ),
         mined_scenes=int(np.clip(len(records), 100, 3000) * settings.effort) + 1,
-        mistakes=16, rounds=4, mining_modes=128, context=2 * window.margin,
-    )  # fmt: skip
+        mistakes=16,
+        rounds=4,
+        mining_modes=128,
+        context=2 * window.margin,
+    )
 
 
 def _add_verifier(

@@ -36,9 +36,11 @@ class Validator:
         for count in MODE_COUNTS:
             model = build(count)
             figures = self.evaluate(model).figures(0, model.modes.parameters)
-            results[count] = {name: -value / POSE_UNIT if name.endswith("_error") else value
-                              for name, value in figures.items()
-                              if name in ("ap50", "label_accuracy") or name.endswith("_error")}  # fmt: skip
+            results[count] = {
+                name: -value / POSE_UNIT if name.endswith("_error") else value
+                for name, value in figures.items()
+                if name in ("ap50", "label_accuracy") or name.endswith("_error")
+            }
         merit = {count: sum(figures.values()) for count, figures in results.items()}
         return min(count for count in merit if merit[count] >= max(merit.values()) - ACCEPTABLE)
 

@@ -29,9 +29,12 @@ def _work_on(item: Any) -> Any:
 
 
 def in_parallel(
-    work: Callable[[Item], Result], items: Sequence[Item], stage: str, progress: bool = True,
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    stage: str,
+    progress: bool = True,
     fork: bool = False,
-) -> Iterator[Result]:  # fmt: skip
+) -> Iterator[Result]:
     """Results in order. Only a few are held at once, however many items there are.
 
     Threads do the work, unless `fork` asks for processes. Those are faster on small pictures, but

@@ -125,10 +125,14 @@ class Runner:
             first = steps[-1][1]
             steps.append((first, first + side * side, source[1, 0] - source[0, 0], i in net.heads))
         self._plan = _Plan(
-            pack(net.layers), np.concatenate(starts, dtype=np.int32),
-            np.concatenate(ends, dtype=np.int32), np.array(steps[1:], np.int64), room,
-            int(net.side), float(net.context),
-        )  # fmt: skip
+            pack(net.layers),
+            np.concatenate(starts, dtype=np.int32),
+            np.concatenate(ends, dtype=np.int32),
+            np.array(steps[1:], np.int64),
+            room,
+            int(net.side),
+            float(net.context),
+        )
 
     def __call__(self, pyramid: Pyramid, boxes: Boxes) -> tuple[Boxes, NDArray[np.float32]]:
         """The corrected boxes, and the heads' outputs side by side. Column 0 is the margin."""

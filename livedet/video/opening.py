@@ -14,7 +14,10 @@ from livedet.video.source import Frames, Source
 RECONNECT = 10.0  # seconds
 _URL = re.compile(r"([a-z][a-z0-9+.-]+://)(?:.*@)?([^/?#]*)", re.IGNORECASE | re.DOTALL)
 # What counts as a video in a folder. A file that is named outright may have any ending.
-SUFFIXES = ".3gp .asf .avi .dv .flv .gif .h264 .hevc .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv .ts .vob .webm .wmv .y4m"
+SUFFIXES = (
+    ".3gp .asf .avi .dv .flv .gif .h264 .hevc .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv "
+    ".ts .vob .webm .wmv .y4m"
+)
 
 
 def is_video(path: Path) -> bool:

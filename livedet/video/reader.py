@@ -112,7 +112,8 @@ class Reader(Source):
                         self._before.append(packet.pts)
                     yield packet
                 elif packet.size and packet.stream is self.audio and stamp is not None:
-                    if self._latest == -math.inf or self._start <= ends - self.origin < self._end:
+                    wanted = self._start <= ends - self.origin < self._end
+                    if wanted or self._latest == -math.inf:
                         self.late_sound.append(packet)
         except (av.FFmpegError, IndexError) as error:  # PyAV's, when a stream appears midway
             cause = getattr(error, "strerror", "its streams change")

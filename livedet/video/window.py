@@ -30,9 +30,11 @@ class Window:
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, title],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
             start_new_session=True,
-        )  # fmt: skip
+        )
         if self._ask("ready") is None:
             self.close()
             raise NoDisplayError("cannot open a window: there is no display; write a file with -o")

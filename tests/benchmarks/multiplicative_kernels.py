@@ -84,7 +84,7 @@ def places(rng):
 
 
 def two_angles():
-    """5.1: seen from the side, the index finger bends and the thumb lifts, each by 0 to 90 degrees."""
+    """5.1: side on, the index finger bends and the thumb lifts, each by 0 to 90 degrees."""
     rng, window, box = np.random.default_rng(0), Window(18, 18, 1), np.array([14, 14, 114, 114])
 
     def rendered(count, backgrounds, wanted):

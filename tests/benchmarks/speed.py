@@ -117,7 +117,7 @@ def scenes():
 
 
 def with_modes(model, count):
-    """The same model with its modes repeated or cut to a number, which is all that time depends on."""
+    """The model with its modes repeated or cut to a number, which is all that time depends on."""
     index, mixing = np.arange(count) % len(model.modes), model.bank.mixing
     bank = replace(
         model.bank,
@@ -251,7 +251,10 @@ def files():
 
 def starting():
     ours = "import livedet, numpy; livedet.Detector()(numpy.zeros((480, 640, 3), 'uint8'))"
-    theirs = "import numpy; from mediapipe.python.solutions.hands import Hands; Hands(True, model_complexity=0).process(numpy.zeros((480, 640, 3), 'uint8'))"
+    theirs = (
+        "import numpy; from mediapipe.python.solutions.hands import Hands; "
+        "Hands(True, model_complexity=0).process(numpy.zeros((480, 640, 3), 'uint8'))"
+    )
     heading("start to first detection", "seconds")
     row("livedet", wall(sys.executable, "-c", ours, rounds=7))
     row("MediaPipe", wall(PEERS, "-c", theirs, rounds=7))
@@ -264,7 +267,10 @@ def starting():
 
 def peak_megabytes(*arguments):
     """The child's own high-water mark: `getrusage` would count this process's too."""
-    code = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])); from livedet.cli.main import main; main()"
+    code = (
+        "import atexit; from livedet.cli.main import main; atexit.register(lambda: "
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])); main()"
+    )
     done = subprocess.run(
         [sys.executable, "-c", code, *map(str, arguments), "--overwrite"],
         check=True,

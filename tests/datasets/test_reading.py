@@ -24,11 +24,13 @@ PNG = cv2.imencode(".png", PICTURE)[1].tobytes()
 
 
 def coco(name="a.png", size=(100, 50), **note):
-    return json.dumps({
-        "images": [{"id": 1, "file_name": name, "width": size[0], "height": size[1]}],
-        "annotations": [{"image_id": 1, "category_id": 7, "bbox": [20, 10, 40, 30], **note}],
-        "categories": [{"id": 7, "name": "mug"}],
-    })  # fmt: skip
+    return json.dumps(
+        {
+            "images": [{"id": 1, "file_name": name, "width": size[0], "height": size[1]}],
+            "annotations": [{"image_id": 1, "category_id": 7, "bbox": [20, 10, 40, 30], **note}],
+            "categories": [{"id": 7, "name": "mug"}],
+        }
+    )
 
 
 def labelme(points=TRIANGLE, kind="polygon", **more):
@@ -46,7 +48,8 @@ VOC = """<annotation><filename>old.jpg</filename><path>C:\\Users\\me\\old.jpg</p
 <size><width>0</width><height>0</height></size><object><name> mug </name>
 <bndbox><xmin>20.0</xmin><ymin>10</ymin><xmax>60</xmax><ymax>40</ymax></bndbox></object></annotation>"""
 IMGLAB = """<dataset><images><image file='/gone/A.PNG'>
-<box top='10' left='20' width='40' height='30'><label>mug</label></box></image></images></dataset>"""
+<box top='10' left='20' width='40' height='30'><label>mug</label></box>
+</image></images></dataset>"""
 SETS = {
     "coco": {"a.png": PNG, "c.json": coco()},
     "coco polygon": {
@@ -105,7 +108,7 @@ def test_every_format_gives_the_same_object(tmp_path, name):
 
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_exif_orientation_keeps_boxes_on_their_objects(tmp_path, orientation):
-    """imglab's boxes are of the stored pixels, and so are any whose stated size is the stored one."""
+    """imglab's boxes are of the stored pixels, as are any that state the stored size."""
     (exif := Image.Exif())[274] = orientation
     Image.fromarray(PICTURE).save(tmp_path / "a.jpg", exif=exif, quality=98)
     files = (
@@ -204,9 +207,36 @@ def test_a_crop_table_reads_however_it_was_saved(tmp_path, table):
     assert not dataset.problems
 
 
-@given(st.sampled_from(sorted(SETS)), st.lists(st.tuples(st.floats(0, 1), st.sampled_from(
-    ["", "null", "[]", "{}", '""', "-1", "1e999", "NaN", "[[]]", "true", "99999999999", "\x00", "<", "0", '"../"', "[1]"]
-)), min_size=1, max_size=3))  # fmt: skip
+@given(
+    st.sampled_from(sorted(SETS)),
+    st.lists(
+        st.tuples(
+            st.floats(0, 1),
+            st.sampled_from(
+                [
+                    "",
+                    "null",
+                    "[]",
+                    "{}",
+                    '""',
+                    "-1",
+                    "1e999",
+                    "NaN",
+                    "[[]]",
+                    "true",
+                    "99999999999",
+                    "\x00",
+                    "<",
+                    "0",
+                    '"../"',
+                    "[1]",
+                ]
+            ),
+        ),
+        min_size=1,
+        max_size=3,
+    ),
+)
 def test_any_altered_annotation_is_refused_or_gives_sound_boxes(tmp_path_factory, name, changes):
     files = dict(SETS[name])
     texts = [key for key, value in files.items() if isinstance(value, str)]

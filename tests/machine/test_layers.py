@@ -61,7 +61,8 @@ DETECT = """
 import json, livedet, samples
 from livedet.machine.products import INSTRUCTIONS
 found = livedet.Detector(threshold=0.01)(samples.np.load("frame.npy"))
-print(json.dumps([INSTRUCTIONS.name, found.xyxy.tolist(), found.score.tolist(), found.mode.tolist()]))
+arrays = found.xyxy, found.score, found.mode
+print(json.dumps([INSTRUCTIONS.name, *(array.tolist() for array in arrays)]))
 """
 
 
@@ -79,11 +80,18 @@ def test_other_processors_give_the_same_detections(tmp_path):
     }
     children = {
         name: subprocess.Popen(
-            [sys.executable, "-c", DETECT], cwd=tmp_path, stdout=subprocess.PIPE,
-            env=os.environ | {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": features, "PYTHONPATH": str(ROOT / "tests")},
+            [sys.executable, "-c", DETECT],
+            cwd=tmp_path,
+            stdout=subprocess.PIPE,
+            env=os.environ
+            | {
+                "NUMBA_CPU_NAME": cpu,
+                "NUMBA_CPU_FEATURES": features,
+                "PYTHONPATH": str(ROOT / "tests"),
+            },
         )
         for name, (cpu, features) in targets.items()
-    }  # fmt: skip
+    }
     for name, child in children.items():
         used, boxes, scores, modes = json.loads(child.communicate()[0])
         assert (used, modes) == (name, expected.mode.tolist())
@@ -94,9 +102,11 @@ def test_other_processors_give_the_same_detections(tmp_path):
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="here the whole suite is that check")
 def test_every_kernel_compiles_for_aarch64(tmp_path):
     done = subprocess.run(
-        [sys.executable, ROOT / "tests/machine/compile_for_arm.py"], capture_output=True, text=True,
+        [sys.executable, ROOT / "tests/machine/compile_for_arm.py"],
+        capture_output=True,
+        text=True,
         env=os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)},
-    )  # fmt: skip
+    )
     assert done.returncode == 0, done.stderr
     counts = json.loads(done.stdout)
     assert counts["kernels"] >= 8

@@ -29,7 +29,7 @@ ORDER = [
 
 
 def signing():
-    """The right hand holds open, then rises as a fist. The left shows `victory` in the second half."""
+    """The right hand holds open, then rises as a fist. The left shows `victory` later on."""
     right = [hand("open", (130, 190), 110, SIZE)] * 20 + [
         shifted(hand("fist", (130, 190), 110, SIZE), 0, -6 * n) for n in range(20)
     ]

@@ -59,7 +59,7 @@ def test_modes_cluster_on_the_cosine_of_the_dual_weights(solved):
 
 
 def test_figure_1_local_lines_separate_a_curved_class():
-    """The foreground is an arc, and the background lies inside it, where no one line can part them."""
+    """The foreground is an arc, and the background lies inside it, so no line parts them."""
     rng = np.random.default_rng(0)
 
     def points(degrees, radius):

@@ -14,7 +14,7 @@ from .props import cloth_colour
 LENGTH, CANVAS = 84, 400  # pixels; the canvas holds the forearm whichever way it points
 DIGITS = ("thumb", "index", "middle", "ring", "little")
 THUMBS = [shape.thumb for shape in SHAPES.values()] + [(35, 45, 10, 15), (35, 20, 10, 10)] * 2
-# Knuckle, middle and end bends: straight, relaxed, cupped, bent at the knuckle, round, clawed, shut.
+# Knuckle, middle and end bends: straight, relaxed, cupped, folded, round, clawed, shut.
 CURLS = np.array(
     [[0, 3, 2], [15, 22, 10], [25, 45, 25], [65, 8, 4], [50, 50, 30], [5, 75, 55], [85, 102, 55]]
 )

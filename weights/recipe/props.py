@@ -93,7 +93,7 @@ def neckline(skin: Floats, rng: np.random.Generator) -> Frame:
         for x, y in ((reach, 0.15 * TILE), (0.5 * TILE, notch - rng.uniform(0, 14))):
             ends = np.array([[TILE / 2 + 4 * side, notch], [TILE / 2 + side * x, y]], np.int32)
             cv2.polylines(shade, [ends], False, rng.uniform(110, 200), int(rng.integers(3, 9)))
-            cv2.polylines(shade, [ends + (0, 8)], False, rng.uniform(200, 240), 5)
+            cv2.polylines(shade, [ends + np.array([0, 8])], False, rng.uniform(200, 240), 5)
     lit = (
         cv2.GaussianBlur(shade, (0, 0), rng.uniform(2, 5))
         / 200

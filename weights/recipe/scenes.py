@@ -187,9 +187,13 @@ class Composer:
         elif kind < 0.8:
             place = spots.mean(0) + rng.normal((0, 1.4), 0.7) * length
         matrix = placement(
-            centres(joint_box(hand.joints)), place, length / hand.length, turn,
-            rng.random() < 0.5, np.exp(rng.normal(-0.02, 0.1)),
-        )  # fmt: skip
+            centres(joint_box(hand.joints)),
+            place,
+            length / hand.length,
+            turn,
+            rng.random() < 0.5,
+            np.exp(rng.normal(-0.02, 0.1)),
+        )
         if rng.random() < 0.12:
             skin = hand.skin
         skin = skin * np.exp(rng.normal(0, 0.14) + rng.normal(0, 0.025, 3))

@@ -15,16 +15,24 @@ from livedet.verifiers.network import Cascade, Networks
 
 SIFTER = Design(32, 1.8, ((16, 2), (32, 2), (32, 1), (64, 2), (64, 1)), 64)
 JUDGE = Design(
-    64, 1.55, ((16, 2), (32, 2), (32, 1), (64, 2), (64, 1), (64, 1), (128, 2), (128, 1)), 128,
-    taps=(5, 7), mask_side=32,
-)  # fmt: skip
+    64,
+    1.55,
+    ((16, 2), (32, 2), (32, 1), (64, 2), (64, 1), (64, 1), (128, 2), (128, 1)),
+    128,
+    taps=(5, 7),
+    mask_side=32,
+)
 ROUND = 1500  # scenes, whose lessons are held in memory at once
 
 
 def train_networks(
-    stream: SceneStream, miner: Miner, modes: Modes,
-    scenes: int, rng: np.random.Generator, traits: int = 0,
-) -> Networks:  # fmt: skip
+    stream: SceneStream,
+    miner: Miner,
+    modes: Modes,
+    scenes: int,
+    rng: np.random.Generator,
+    traits: int = 0,
+) -> Networks:
     """The judge also learns so many of the objects' first `traits`, which teaches it shape."""
     torch.manual_seed(rng.integers(2**31))
     torch.set_num_threads(cores())

@@ -128,9 +128,14 @@ def _cut(
 
 
 def prepare(
-    scene: Scene, pyramid: Pyramid, proposed: Boxes, cascade: Cascade | None,
-    designs: tuple[Design, Design], signature: Signature, rng: np.random.Generator,
-) -> tuple[Lessons, Lessons]:  # fmt: skip
+    scene: Scene,
+    pyramid: Pyramid,
+    proposed: Boxes,
+    cascade: Cascade | None,
+    designs: tuple[Design, Design],
+    signature: Signature,
+    rng: np.random.Generator,
+) -> tuple[Lessons, Lessons]:
     """Lessons for the sifter, from the bank's windows, and for the judge, from the sifter's."""
     sifted, sifter_margin = proposed, np.full(len(proposed), -2.0)
     judge_margin = sifter_margin
