@@ -44,11 +44,11 @@ class Examples:
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
 
-def jitter(windows: Any, window: Window, rng: np.random.Generator) -> Any:
+def jitter(windows: Any, window: Window, rng: np.random.Generator, amount: float) -> Any:
     """Windows as the scanner would meet them: between its positions and its scales."""
     extent = geometry.extents(windows)
-    shift = rng.uniform(-0.5, 0.5, extent.shape) * extent / (window.columns, window.rows)
-    zoom = 2 ** (rng.uniform(-0.5, 0.5, (len(extent), 1)) / LEVELS_PER_OCTAVE)
+    shift = rng.uniform(-0.5, 0.5, extent.shape) * amount * extent / (window.columns, window.rows)
+    zoom = 2 ** (rng.uniform(-0.5, 0.5, (len(extent), 1)) * amount / LEVELS_PER_OCTAVE)
     return geometry.centred(geometry.centres(windows) + shift, extent * zoom)
 
 
@@ -69,11 +69,16 @@ def _cell_mask(mask: NDArray[Any], box: Any, window: Window, context: int) -> ND
 
 
 def cut_examples(
-    scene: Scene, window: Window, palette: Palette, rng: np.random.Generator, context: int
+    scene: Scene,
+    window: Window,
+    palette: Palette,
+    rng: np.random.Generator,
+    context: int,
+    shake: float = 1,
 ) -> Examples:
     """The examples in a scene that has at least one object."""
     objects, boxes, pyramid = scene.objects, scene.boxes(), build_pyramid(scene.picture)
-    windows = jitter(window.around(boxes), window, rng)
+    windows = jitter(window.around(boxes), window, rng, shake)
     placed = geometry.relative(boxes, windows)
     masks = [_small_mask(instance) for instance in objects]
     pictures = crop(pyramid, windows, window.rows * CELL, window.columns * CELL)

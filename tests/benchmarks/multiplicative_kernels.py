@@ -24,6 +24,8 @@ from livedet.training.bootstrap import bootstrap, start_machine
 from livedet.training.examples import Examples, cut_examples
 from livedet.training.modes import ModeTree
 
+CONTEXT = 1
+
 
 def flat(cells):
     return cells.reshape(len(cells), -1).astype(np.float32)
@@ -61,7 +63,11 @@ def detection_rate(objects, background, false_rate):
 
 def cut(scenes, window, rng, shake=0):
     return Examples.joined(
-        [cut_examples(scene, window, NO_COLOUR, rng, shake) for scene in scenes if scene.objects]
+        [
+            cut_examples(scene, window, NO_COLOUR, rng, CONTEXT, shake)
+            for scene in scenes
+            if scene.objects
+        ]
     )
 
 

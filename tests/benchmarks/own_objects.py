@@ -176,7 +176,7 @@ def teaching():
     _taught("rendered hand", lesson, boxes[0], *wave("elsewhere.mp4", kitchen, 20))
 
 
-HEAD, OTHER_HEAD = np.array([270, 90, 440, 320]), np.array([270, 90, 440, 320])
+HEAD, OTHER_HEAD = np.array([220, 18, 427, 293]), np.array([276, 22, 450, 257])
 
 if __name__ == "__main__":
     choose(objects, formats, scaling, teaching)

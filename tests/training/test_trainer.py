@@ -85,7 +85,8 @@ def test_chamfer_distance_sees_shape_and_not_tone():
             Window(10, 10, 1),
             NO_COLOUR,
             np.random.default_rng(0),
-            0,
+            context=2,
+            shake=0,
         )
 
     examples = Examples.joined([example("open", 0.3), example("open", 0.9), example("fist", 0.3)])
