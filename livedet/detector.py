@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from livedet.boxes import Boxes, clipped, extents
+from livedet.boxes import Boxes, clipped, extents, sizes
 from livedet.detections import Detections
 from livedet.errors import LivedetError
 from livedet.features.frames import MIN_SIDE, Frame, check_frame
@@ -17,7 +17,7 @@ from livedet.machine.crew import cores
 from livedet.masks import SIDE, refine_masks
 from livedet.model import Model
 from livedet.scanning.patches import NOWHERE, Patches, cover_frame, effort_for
-from livedet.scanning.scanner import Scanner
+from livedet.scanning.scanner import WIDE, Gate, Scanner
 from livedet.scanning.sizes import SMALLEST_PIXELS
 from livedet.verifiers.none import BankAlone
 from livedet.verifiers.verifier import Verifier
@@ -109,13 +109,16 @@ class Detector:
         return pyramid, cover_frame(window, width, height, smallest, largest)
 
     def search(
-        self, pyramid: Pyramid, patches: Patches, expected: Boxes, floor: float
+        self, pyramid: Pyramid, patches: Patches, expected: Boxes, floor: float, gate: Gate = WIDE
     ) -> Sightings:
         """The objects in some patches, or at `expected` boxes, whose margin reaches `floor`."""
-        candidates = self._scanner.scan(pyramid, patches)
+        candidates = self._scanner.scan(pyramid, patches, gate)
         verdict = self._verifier.verify(pyramid, candidates, expected, effort_for(patches), floor)
         boxes = clipped(verdict.boxes, pyramid.width, pyramid.height)
         wanted = (verdict.margin >= floor) & (extents(boxes).min(1) >= 1)
+        if self.min_size or self.max_size:  # a verifier can move a box far from its window's size
+            size = sizes(verdict.boxes)
+            wanted &= (size >= (self.min_size or 0)) & (size <= (self.max_size or math.inf))
         kept = wanted.nonzero()[0][: self.max_detections]
         merits = self._scanner.margins(pyramid, verdict.boxes[kept])
         verdict = verdict._replace(boxes=boxes).take(kept)

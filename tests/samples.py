@@ -12,6 +12,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+from av.video.reformatter import Interpolation
 
 from livedet.rendering.clip import compose, room
 from livedet.rendering.hand import Look, render_hand
@@ -98,7 +99,9 @@ def read_video(path):
     """Its pictures and their times."""
     with av.open(str(Path(path).absolute())) as container:
         frames = list(container.decode(video=0))
-    return [frame.to_ndarray(format="bgr24") for frame in frames], [frame.time for frame in frames]
+    exact = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+    pictures = [frame.to_ndarray(format="bgr24", interpolation=exact) for frame in frames]
+    return pictures, [frame.time for frame in frames]
 
 
 def read_lines(path):

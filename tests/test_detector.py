@@ -139,7 +139,7 @@ def test_settings_limit_what_is_reported():
 
 
 def test_detections_index_like_arrays():
-    found = livedet.Detector(threshold=0, verifier="none")(hand_frame()[0])
+    found = livedet.Detector(threshold=0, verifier="none")(hand_frame(size=(640, 480))[0])
     assert len(found) > 3
     assert (np.diff(found.score) <= 0).all()
     assert (found.track_id == -1).all()

@@ -224,7 +224,8 @@ class _Fit:
                 for target in _targets(self.classes)[boosted].T
             ]
         )
-        used = votes.any((0, 2)) | (np.arange(len(low)) == 0)
+        used = votes.any((0, 2))
+        used[0] |= not used.any()
         return (directions * gain)[:, used], (-low * gain)[used], votes[:, used]
 
     def ensemble(self) -> tuple[Ensemble, NDArray[Any]]:

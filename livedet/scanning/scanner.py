@@ -19,6 +19,18 @@ from livedet.scanning.patches import Patches
 
 COMPONENTS, MIXING, GATE_COMPONENTS, GATE_MIXING = range(4)
 BATCH = 32  # windows scored at once
+FLOOR = 64.0  # added to a margin, it gives a float whose bits are in an integer's order
+
+
+class Gate(NamedTuple):
+    """How many of a patch's blocks pass: a share of them, and a multiple of their root."""
+
+    share: float
+    breadth: float
+
+
+WIDE = Gate(0.0, 3.4)  # loses under 2% of an exhaustive scan's detections
+NARROW = Gate(0.04, 0.48)  # for searches that are repeated: mining, and tracking
 
 
 class _Packed(NamedTuple):
@@ -32,15 +44,14 @@ class _Packed(NamedTuple):
 class Scanner:
     """A bank, packed for the kernels."""
 
-    def __init__(self, bank: Bank, threads: int = 1, passed: float = 0.04) -> None:
-        """The gate lets through about the share `passed` of each patch; 1 scans exhaustively."""
+    def __init__(self, bank: Bank, threads: int = 1) -> None:
         layers = pack([bank.components, bank.mixing, bank.gate_components, bank.gate_mixing])
         self._bank = _Packed(layers, bank.palette, bank.boxes, *bank.window.shape)
-        self._window, self._threads, self._passed = bank.window, threads, passed
+        self._window, self._threads = bank.window, threads
 
-    def scan(self, pyramid: Pyramid, patches: Patches) -> Candidates:
+    def scan(self, pyramid: Pyramid, patches: Patches, gate: Gate = WIDE) -> Candidates:
         """The best mode, its margin and its box, for each window that passes the gate."""
-        slots = _allot(patches, self._passed)
+        slots = _allot(patches, *gate)
         found = Candidates(
             np.empty((slots[-1], 4), np.float32),
             np.empty(slots[-1], np.float32),
@@ -55,12 +66,12 @@ class Scanner:
 
 
 @kernel
-def _allot(patches: Patches, passed: float) -> Any:
-    """Where each patch's windows start in the result. Small patches pass a larger share."""
+def _allot(patches: Patches, portion: float, breadth: float) -> Any:
+    """Where each patch's windows start in the result."""
     slots = np.zeros(len(patches) + 1, np.int64)
     for i in range(len(patches)):
         blocks = patches[i, 3] * patches[i, 4]
-        quota = min(blocks, passed * (blocks + 12 * np.sqrt(blocks)) + 1)
+        quota = min(blocks, portion * blocks + breadth * np.sqrt(blocks) + 1)
         slots[i + 1] = slots[i] + BLOCK * BLOCK * int(quota)
     return slots
 
@@ -102,9 +113,6 @@ def _best(scratch: _Scratch, site: int) -> Any:
     for mode in range(LANES, scratch.margin_starts[1], LANES):
         best = maximum(load(scratch.margins, start + mode, LANES), best)
     return largest(view(best + FLOOR, np.int32))
-
-
-FLOOR = 64.0
 
 
 @inner

@@ -11,6 +11,7 @@ from livedet.detector import Detector, Sightings
 from livedet.features.frames import Frame
 from livedet.features.pyramid import Pyramid
 from livedet.scanning.patches import Patches, cover_area, cover_objects
+from livedet.scanning.scanner import NARROW, WIDE
 from livedet.tracking.change import changed_area, is_cut, thumbnail
 from livedet.tracking.matching import match, touching
 from livedet.tracking.track import DOUBT, PATIENCE, Track
@@ -32,7 +33,7 @@ class Tracker:
         """Forget everything, as before the first frame."""
         self._tracks: list[Track] = []
         self._numbered = self._frames = 0
-        self._time, self._size = 0.0, (0, 0)
+        self._time, self._size = 0.0, (-1, -1)
         self._previous: Any = None
         self._searched: Any = None
         self._lost = False
@@ -53,7 +54,7 @@ class Tracker:
         patches = self._choose_patches(pyramid, everywhere, small, expected)
         level = calibration.margin(detector.threshold)
         floor = level + (DOUBT - 1 if self._tracks else HUNCH) / calibration.slope
-        seen = detector.search(pyramid, patches, expected, floor)
+        seen = detector.search(pyramid, patches, expected, floor, NARROW if self._frames else WIDE)
         self._update(seen, (calibration.slope * (seen.margin - level)).tolist(), expected, elapsed)
         self._frames += 1
         return self._report(seen, level, pyramid)

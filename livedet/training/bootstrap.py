@@ -16,7 +16,7 @@ from livedet.features.pyramid import Pyramid, build_pyramid
 from livedet.scanning.bank import Bank, Window
 from livedet.scanning.candidates import Candidates
 from livedet.scanning.patches import cover_frame
-from livedet.scanning.scanner import Scanner
+from livedet.scanning.scanner import NARROW, Scanner
 from livedet.scanning.sizes import Sizes
 from livedet.scanning.suppression import suppress_overlaps
 from livedet.training.compression import derive_gate, factor
@@ -116,7 +116,7 @@ class Miner:
     def scan(self, scene: Scene) -> tuple[Pyramid, Candidates]:
         (height, width), pyramid = scene.picture.shape[:2], build_pyramid(scene.picture)
         patches = cover_frame(self.bank.window, width, height, *self.sizes.within(width, height))
-        return pyramid, self.scanner.scan(pyramid, patches)
+        return pyramid, self.scanner.scan(pyramid, patches, NARROW)
 
     def propose(self, scene: Scene, count: int = 48) -> tuple[Pyramid, Candidates]:
         """The best separate windows, right or wrong."""

@@ -10,19 +10,20 @@ import livedet
 from livedet import boxes as geometry
 from livedet.scanning.bank import BLOCK, Window
 from livedet.scanning.patches import cover_frame, cover_objects
-from livedet.scanning.scanner import Scanner
+from livedet.scanning.scanner import Gate, Scanner
 from livedet.scanning.suppression import suppress_overlaps
 
 
 def test_an_open_gate_gives_the_exhaustive_scan(detector):
     pyramid, patches = detector.prepare(hand_frame()[0])
-    fast = Scanner(detector.model.bank, 2, passed=1).scan(pyramid, patches[3:])
-    slow = references.exhaustive_scan(detector.model.bank, pyramid, patches[3:])
+    patches = np.rint(4 * patches[3:]) / 4  # exact in the reference's single precision
+    fast = Scanner(detector.model.bank, 2).scan(pyramid, patches, Gate(1, 0))
+    slow = references.exhaustive_scan(detector.model.bank, pyramid, patches)
     assert len(fast.margin) == len(slow.margin)
     for i in np.argsort(-slow.margin)[:200]:
         twin = np.abs(fast.boxes - slow.boxes[i]).sum(1).argmin()
-        assert fast.margin[twin] == pytest.approx(slow.margin[i], abs=0.03)
-    np.testing.assert_allclose(np.sort(fast.margin), np.sort(slow.margin), atol=0.03)
+        assert fast.margin[twin] == pytest.approx(slow.margin[i], abs=0.003)
+    np.testing.assert_allclose(np.sort(fast.margin), np.sort(slow.margin), atol=0.003)
 
 
 @needs_data
@@ -30,7 +31,7 @@ def test_an_open_gate_gives_the_exhaustive_scan(detector):
 def test_the_gate_keeps_the_exhaustive_scans_detections(verifier, monkeypatch):
     fast, slow = (livedet.Detector(verifier=verifier) for _ in range(2))
     monkeypatch.setattr(
-        slow._scanner, "scan", lambda *seen: references.exhaustive_scan(slow.model.bank, *seen)
+        slow._scanner, "scan", lambda *seen: references.exhaustive_scan(slow.model.bank, *seen[:2])
     )
     kept = []
     for path in sorted((DATA / "hands/dev-signing").glob("*/*.jpg"))[::6]:

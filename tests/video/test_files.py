@@ -132,7 +132,9 @@ def test_frames_after_a_bad_packet_are_read(tmp_path):
         tmp_path / "bad.mp4", options={"g": "4"}, container_options={"movflags": "faststart"}
     )
     data = bytearray(path.read_bytes())
-    data[len(data) // 2 : len(data) // 2 + 5000] = bytes(5000)
+    with av.open(str(path)) as container:
+        middle = [packet.pos for packet in container.demux()][10]
+    data[middle : middle + 100] = b"\xff" * 100
     path.write_bytes(data)
     shots, losses = shots_of(path)
     assert shots[-1].time == pytest.approx(EVEN[-1])

@@ -107,13 +107,11 @@ def test_keys_pause_toggle_and_move_the_threshold(tmp_path, monkeypatch):
 
 
 def press(*keys):
+    """In the window, if it is open."""
     search = ["xdotool", "search", "--onlyvisible", "--name", "^livedet$"]
-    window = wait_for(
-        lambda: subprocess.run(search, capture_output=True, text=True).stdout.split()
-    )[0]
-    subprocess.run(
-        ["xdotool", "windowfocus", window, "key", "--delay", "150", *keys], capture_output=True
-    )
+    for window in subprocess.run(search, capture_output=True, text=True).stdout.split():
+        typing = ["xdotool", "windowfocus", window, "key", "--delay", "150", *keys]
+        subprocess.run(typing, capture_output=True)
 
 
 @pytest.mark.parametrize("imports", ["av, cv2", "cv2, av"])
