@@ -65,7 +65,7 @@ class Detector:
         offered = ["auto", "none", *([model.verifier.name] if model.verifier else [])]
         if verifier not in offered:
             raise LivedetError(f"this model's verifiers are {', '.join(offered)}, not {verifier!r}")
-        self._verifier: Verifier = BankAlone()
+        self._verifier: Verifier = BankAlone(model.bank)
         self.calibration = model.bank_calibration
         if model.verifier and verifier != "none":
             self._verifier = model.verifier.start(model.bank, self.threads)

@@ -110,6 +110,11 @@ class Evaluation:
         best = np.append(np.maximum.accumulate(precision[::-1])[::-1], 0)
         return float(best[np.searchsorted(recall, np.linspace(0, 1, 101))].mean())
 
+    def mean_overlap(self) -> float:
+        """How well each true object's best box fits it."""
+        best = [iou(one.truth[:, None], one.boxes).max(1, initial=0) for one in self.scenes]
+        return _mean(np.concatenate(best)) or 0.0
+
     def figures(self, threshold: float, pose: Any = ()) -> dict[str, float]:
         """A missed object counts as a wrong mask and label. `pose` has (name, wraps) pairs."""
         (score, right), found = self.ranked(False), self.all("found_at") >= threshold

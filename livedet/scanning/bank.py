@@ -10,7 +10,8 @@ from livedet import boxes as geometry
 from livedet.boxes import Boxes
 from livedet.errors import require
 from livedet.features.colour import NO_COLOUR, Palette
-from livedet.features.hog import CHANNELS
+from livedet.features.hog import CHANNELS, describe
+from livedet.features.pyramid import Pyramid
 from livedet.machine.layers import TOP, Layer
 
 BLOCK = 2  # the gate judges BLOCK x BLOCK windows at once
@@ -35,9 +36,23 @@ class Window(NamedTuple):
 
     def around(self, boxes: Boxes) -> Boxes:
         """The windows that fit these objects."""
-        cells = np.array([self.columns, self.rows], np.float32)
-        cell = (geometry.extents(boxes) / (cells - 2 * self.margin)).max(-1, keepdims=True)
-        return geometry.centred(geometry.centres(boxes), cell * cells)
+        return self._fitted(boxes, self.margin)
+
+    def filled(self, boxes: Boxes) -> Boxes:
+        """These boxes grown to the window's shape: its cells without the margin."""
+        return self._fitted(boxes, 0)
+
+    def _fitted(self, boxes: Boxes, margin: int) -> Boxes:
+        inner = np.array([self.columns, self.rows], np.float32) - 2 * self.margin
+        cell = (geometry.extents(boxes) / inner).max(-1, keepdims=True)
+        return geometry.centred(geometry.centres(boxes), cell * (inner + 2 * margin))
+
+
+class Refit(NamedTuple):
+    """A linear map from a window's pooled cells to its object's box, for shapes that vary."""
+
+    weights: NDArray[np.float32]  # (pooled cells, 4)
+    bias: NDArray[np.float32]
 
 
 @dataclass(frozen=True)
@@ -55,6 +70,7 @@ class Bank:
     gate_components: Layer
     gate_mixing: Layer
     boxes: NDArray[np.float32]  # (modes, 4): each mode's object, in a window that runs 0 to 1
+    refit: Refit | None = None
 
     def __post_init__(self) -> None:
         rows, columns, margin = self.window
@@ -80,6 +96,27 @@ class Bank:
         require(self.boxes.shape == (len(self.mixing.weights), 4), "it needs one box for each mode")
         sound = np.abs(self.boxes).max() < 4 and geometry.extents(self.boxes).min() > 1e-3
         require(sound, "a mode's box is out of range")
+        if self.refit is not None:
+            shapes = self.refit.weights.shape, self.refit.bias.shape
+            require(shapes == ((self.pooled_length, 4), (4,)), "its box map does not fit")
+
+    @property
+    def pooled_length(self) -> int:
+        return (self.window.rows + 1) // 2 * ((self.window.columns + 1) // 2) * CHANNELS
+
+    def pooled(self, pyramid: Pyramid, boxes: Boxes) -> NDArray[Any]:
+        """The cells of the window round each box, summed two by two."""
+        cells = describe(pyramid, self.window.around(boxes), self.window.shape, self.palette)
+        for axis in (1, 2):
+            cells = np.add.reduceat(cells, range(0, cells.shape[axis], 2), axis, np.uint16)
+        return cells.reshape(len(cells), self.pooled_length)
+
+    def refitted(self, pyramid: Pyramid, boxes: Boxes) -> Boxes:
+        if self.refit is None:
+            return boxes
+        placed = self.pooled(pyramid, boxes) @ self.refit.weights + self.refit.bias
+        placed = placed.clip((-0.5, -0.5, 0.55, 0.55), (0.45, 0.45, 1.5, 1.5), dtype=np.float32)
+        return geometry.absolute(placed, self.window.filled(boxes))
 
     def filters(self) -> NDArray[Any]:
         """(modes, rows, columns, channels): each mode's weights on the cells."""

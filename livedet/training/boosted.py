@@ -11,7 +11,7 @@ from livedet.detector import NO_BOXES
 from livedet.errors import LivedetError
 from livedet.training.bootstrap import Miner, is_background
 from livedet.training.workers import SceneStream
-from livedet.verifiers.boosted import Boosted, window_features
+from livedet.verifiers.boosted import Boosted
 from livedet.verifiers.none import BankAlone
 
 MISTAKES = 4  # the most that are taken from one scene
@@ -23,11 +23,11 @@ def train_boosted(
 ) -> Boosted:
     def collect(scene: Scene, _: Any) -> tuple[Any, ...]:
         pyramid, found = miner.scan(scene)
-        boxes = BankAlone().verify(pyramid, found, NO_BOXES, 16, -np.inf).boxes
+        boxes = BankAlone(miner.bank).verify(pyramid, found, NO_BOXES, 16, -np.inf).boxes
         hits = boxes[iou(boxes[:, None], scene.boxes()).max(1, initial=0) > 0.5]
         boxes = np.concatenate([scene.boxes(), hits, boxes[is_background(scene, boxes)][:MISTAKES]])
         right = np.arange(len(boxes)) < len(scene.objects) + len(hits)
-        return window_features(pyramid, boxes, miner.bank), right, np.full(len(boxes), scene.name)
+        return miner.bank.pooled(pyramid, boxes), right, np.full(len(boxes), scene.name)
 
     collected = stream.visit(collect, min(scenes, MOST_SCENES), "training the verifier")
     features, right, pictures = map(np.concatenate, zip(*collected, strict=True))

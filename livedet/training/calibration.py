@@ -5,18 +5,19 @@ from sklearn.linear_model import LogisticRegression
 
 from livedet.evaluation.metrics import Evaluation
 from livedet.model import Calibration
+from livedet.verifiers.none import TEMPERATURE
 
 # A gentle slope, under which no margin is lost to the scan's lowest score or to rounding.
 PROVISIONAL = Calibration(slope=0.8)
+BOUNDARY = TEMPERATURE * np.log(4)  # the SVM's own, with the votes of a block of windows
 PRECISION_WEIGHT = 0.6  # against recall, in the F-measure that the threshold maximises
 TOLERANCE = 0.01  # thresholds this close to the best F-measure are as good; the middle is taken
 
 
-def calibrate(evaluation: Evaluation, caution: float = 0.5) -> Calibration:
+def calibrate(evaluation: Evaluation, unseen: bool = True) -> Calibration:
     """Platt's method, on detections that were scored by `PROVISIONAL`.
 
-    `caution` is how far through the range of equally good thresholds to go. It should be low where
-    the objects were trained on, for new ones will score less.
+    Scenes that are not `unseen` were trained on, so their background scores less than new ones do.
     """
     score, right = evaluation.ranked(strict=False)
     margin = np.array([PROVISIONAL.margin(value) for value in score.tolist()])
@@ -32,7 +33,8 @@ def calibrate(evaluation: Evaluation, caution: float = 0.5) -> Calibration:
     reported, objects = np.arange(1, len(right) + 1), len(evaluation.all("truth"))
     measure = np.cumsum(right) / (PRECISION_WEIGHT * reported + (1 - PRECISION_WEIGHT) * objects)
     good = np.flatnonzero(measure[:-1] >= measure.max() - TOLERANCE)
-    cut = caution * margin[good[0]] + (1 - caution) * margin[good[-1] + 1]
+    cut = (margin[good[0]] + margin[good[-1] + 1]) / 2
+    cut = cut if unseen else max(cut, min(BOUNDARY, margin[good[0]]))
     return Calibration(
         fitted.slope, fitted.offset, float(np.clip(fitted.score(cut), 0.02, 0.98).round(3))
     )

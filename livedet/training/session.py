@@ -78,7 +78,9 @@ class Session:
             raise LivedetError("no labelled object could be read")
         self.examples = examples = Examples.joined([*now, *later])
         distance = within_class(examples, settings, plan, self._rng)
-        phi = kernels.embed(examples, distance, settings.eta, settings.rank, self._rng)
+        phi = kernels.embed(
+            examples, distance, settings.eta or self._usual_eta(), settings.rank, self._rng
+        )
 
         def sample(scene: Scene, rng: Rng) -> np.ndarray:
             return random_windows(scene, plan.window, plan.palette, plan.sizes, plan.mistakes, rng)
@@ -92,6 +94,10 @@ class Session:
         self.machine.withheld[sum(map(len, now)) :] = True
         self._tree: ModeTree | None = None
         self.learn(stream, plan.mined_scenes, plan.rounds)
+
+    def _usual_eta(self) -> float:
+        """Modes must differ to tell poses or labels apart; otherwise they do best to share."""
+        return 4.0 if self.sampled else 2.5 if len(set(self.examples.label)) > 1 else 1.0
 
     def learn(
         self, stream: SceneStream, scenes: int, rounds: int, modes: Indices | None = None

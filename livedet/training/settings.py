@@ -15,7 +15,7 @@ class Settings:
 
     kernel: str | Distance = "auto"  # within-class: by pose if there is one, else by HOG
     prototypes: int | None = None  # embed by the distances to so many examples
-    eta: float = 3.0  # higher makes modes share less; distances are over their median
+    eta: float | None = None  # higher makes modes share less; distances are over their median
     rank: int = 24  # of the within-class kernel's factor; a higher eta needs more
     cost: float | None = None  # the SVM's C, on windows of unit mean length
     modes: int | None = None

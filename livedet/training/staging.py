@@ -22,6 +22,7 @@ Rng = np.random.Generator
 CACHED = 256  # pictures
 SHARPNESS = 1.5  # the smallest object keeps this many times the window's pixels
 LONGEST = 2048
+GREY = 0.35  # of scenes, so that a model learns shape and does not lean on colour
 TURN = 5.0  # degrees, as a deviation
 IN_FRAME = 0.75  # an object with less of its box in the picture is ignored
 MOSAIC = 4  # a crop's canvas is this many windows a side
@@ -82,7 +83,7 @@ class Stager:
         )
         picture = warp(scene.picture, matrix, (width, height), cv2.BORDER_REPLICATE)
         instances = [_moved(instance, matrix, (width, height)) for instance in scene.instances]
-        return Scene(degrade(recolour(picture, rng, 0.6, 0.05), rng, 0.4), instances, scene.name)
+        return Scene(degrade(recolour(picture, rng, 0.6, GREY), rng, 0.4), instances, scene.name)
 
     def plain(self, number: int, rng: Rng) -> Scene:
         """The record as it is, or a crop on a canvas of background."""

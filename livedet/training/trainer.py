@@ -19,6 +19,7 @@ from livedet.training.boosted import train_boosted
 from livedet.training.bootstrap import Miner
 from livedet.training.geometry import choose_sizes, choose_window
 from livedet.training.holdout import hold_out
+from livedet.training.refitting import train_refit
 from livedet.training.session import Plan, Session, gather_examples
 from livedet.training.settings import Settings
 from livedet.training.staging import Stager
@@ -26,9 +27,9 @@ from livedet.training.validation import Validator
 from livedet.training.workers import SceneStream
 
 log = logging.getLogger("livedet")
-COPIES = 8  # augmented copies of each object, within these bounds on their total
-FEWEST_EXAMPLES, MOST_EXAMPLES = 600, 40_000
-COST = 12.0  # the SVM's C for one object, which its copies share
+# Augmented examples: so many in all, and so many more for each object, up to a limit.
+FEWEST_EXAMPLES, COPIES, MOST_EXAMPLES = 1500, 3, 40_000
+COST = 0.6  # the SVM's C
 VALIDATED = 60  # the fewest scenes to judge by; few pictures are augmented up to this
 NETWORK_SCENES = 20_000
 USELESS = 0.25  # an F-measure
@@ -73,7 +74,7 @@ def _usable(dataset: Dataset) -> list[Record]:
 
 def _plan(records: list[Record], dataset: Dataset, settings: Settings, sizes: Sizes | None) -> Plan:
     window, objects = choose_window(records), sum(len(record.objects) for record in records)
-    examples = np.clip(COPIES * objects, FEWEST_EXAMPLES, MOST_EXAMPLES) * settings.effort
+    examples = min(FEWEST_EXAMPLES + COPIES * objects, MOST_EXAMPLES) * settings.effort
     pictures = sum(bool(r.instances) or not records[0].crop for r in records)
     colour = settings.colour is not False
     return Plan(
@@ -81,16 +82,22 @@ def _plan(records: list[Record], dataset: Dataset, settings: Settings, sizes: Si
         opponent_palette() if colour else NO_COLOUR,
         sizes or choose_sizes(records, window),
         dataset.pose,
-        cost=settings.cost or COST * min(objects / examples, 1),
+        cost=settings.cost or COST,
         example_scenes=min(
             int(examples * pictures / objects) + 1, int(MOST_EXAMPLES * settings.effort) + 1
         ),
-        mined_scenes=int(np.clip(len(records), 100, 3000) * settings.effort) + 1,
-        mistakes=16,
-        rounds=4,
+        mined_scenes=int(min(80 + len(records) / 3, 2000) * settings.effort) + 1,
+        mistakes=40,
+        rounds=6,
         mining_modes=128,
-        context=2 * window.margin,
+        context=3 * window.margin,
     )
+
+
+def _add_refit(model: Model, stream: SceneStream, effort: float, validator: Validator) -> Model:
+    """Where that makes the boxes fit better."""
+    bank = replace(model.bank, refit=train_refit(stream, model.bank, effort))
+    return max(model, replace(model, bank=bank), key=lambda m: validator.evaluate(m).mean_overlap())
 
 
 def _add_verifier(
@@ -150,16 +157,15 @@ def fit(
         if held
         else 64
     )
-    model = _add_verifier(
-        session.model(session.find_modes(count)), scenes, plan, settings, validator
-    )
+    model = _add_refit(session.model(session.find_modes(count)), scenes, settings.effort, validator)
+    model = _add_verifier(model, scenes, plan, settings, validator)
     model = validator.calibrated(model)
     threshold = model.verifier_calibration.threshold
     figures = validator.evaluate(model).figures(threshold, model.modes.parameters)
     if spare and settings.verifier != "network":  # the networks are tied to these modes
         session.admit(stream(spare, 3), int(2 * share * plan.mined_scenes) + 1)
         final = session.model(session.find_modes(count))
-        model = replace(model, bank=final.bank, modes=final.modes)
+        model = replace(model, bank=replace(final.bank, refit=model.bank.refit), modes=final.modes)
     return Trained(model, figures, len(held))
 
 

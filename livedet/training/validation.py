@@ -46,7 +46,6 @@ class Validator:
 
     def calibrated(self, model: Model) -> Model:
         """Calibrate a model whose scores are provisional."""
-        caution = 0.5 if self.unseen else 0.15
-        bank = calibrate(self.evaluate(model, "none"), caution)
-        verified = calibrate(self.evaluate(model), caution) if model.verifier else bank
+        bank = calibrate(self.evaluate(model, "none"), self.unseen)
+        verified = calibrate(self.evaluate(model), self.unseen) if model.verifier else bank
         return replace(model, bank_calibration=bank, verifier_calibration=verified)

@@ -1,15 +1,12 @@
 """The kernel-boost verifier: the second paper's classifier, on the bank's best windows."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from livedet.boosting.ensemble import Ensemble
 from livedet.boxes import Boxes
 from livedet.errors import require
-from livedet.features.hog import CHANNELS, describe
 from livedet.features.pyramid import Pyramid
 from livedet.scanning.bank import Bank
 from livedet.scanning.candidates import Candidates
@@ -20,18 +17,6 @@ WEIGHT = 0.1  # of the classifier's log odds, against the bank's margin
 MOST_ODDS = 10.0
 
 
-def window_features(pyramid: Pyramid, boxes: Boxes, bank: Bank) -> NDArray[Any]:
-    """The cells of the window round each box, summed two by two."""
-    cells = describe(pyramid, bank.window.around(boxes), bank.window.shape, bank.palette)
-    for axis in (1, 2):
-        cells = np.add.reduceat(cells, range(0, cells.shape[axis], 2), axis, np.uint16)
-    return cells.reshape(len(cells), _length(bank))
-
-
-def _length(bank: Bank) -> int:
-    return (bank.window.rows + 1) // 2 * ((bank.window.columns + 1) // 2) * CHANNELS
-
-
 @dataclass(frozen=True)
 class Boosted:
     ensemble: Ensemble
@@ -39,7 +24,9 @@ class Boosted:
     name = "kernel-boost"
 
     def check_fits(self, bank: Bank) -> None:
-        require(len(self.ensemble.mean) == _length(bank), "its verifier does not fit its window")
+        require(
+            len(self.ensemble.mean) == bank.pooled_length, "its verifier does not fit its window"
+        )
 
     def start(self, bank: Bank, threads: int) -> "_Rescorer":
         return _Rescorer(self.ensemble, bank)
@@ -53,9 +40,9 @@ class _Rescorer:
     def verify(
         self, pyramid: Pyramid, found: Candidates, expected: Boxes, effort: int, floor: float
     ) -> Verdict:
-        boxes, margin, *_ = BankAlone().verify(
+        boxes, margin, *_ = BankAlone(self.bank).verify(
             pyramid, found, expected, effort, floor - WEIGHT * MOST_ODDS
         )
-        odds = self.ensemble.log_odds(window_features(pyramid, boxes, self.bank))[:, 0]
+        odds = self.ensemble.log_odds(self.bank.pooled(pyramid, boxes))[:, 0]
         margin = margin + (WEIGHT * odds.clip(-MOST_ODDS, MOST_ODDS)).astype(np.float32)
         return Verdict(boxes, margin).take((-margin).argsort(kind="stable"))
