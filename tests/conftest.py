@@ -1,8 +1,10 @@
 import os
 import shutil
 import subprocess
+from unittest.mock import Mock
 
 import pytest
+import pyvirtualcam
 from hypothesis import HealthCheck, settings
 from samples import write_signs, write_video
 
@@ -65,3 +67,12 @@ def no_display(monkeypatch):
         pytest.skip("only on Linux can a test take the display away")
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """The frames that a virtual camera with no device behind it is sent."""
+    frames = []
+    backend = Mock(send=frames.append, **{"native_fourcc.return_value": None})
+    monkeypatch.setattr(pyvirtualcam.camera, "BACKENDS", {"recording": lambda **_: backend})
+    return frames

@@ -163,7 +163,7 @@ def write_signs(folder, count=30, first=0):
 
 
 def command(*arguments):
-    return [sys.executable, "-m", "livedet", *map(str, arguments)]
+    return [sys.executable, "-P", "-m", "livedet", *map(str, arguments)]
 
 
 def run(*arguments, status=0, **options):

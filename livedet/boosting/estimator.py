@@ -87,7 +87,7 @@ class KernelBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[mis
         coef0: float = 1.0,
         n_components: int = 100,
         n_estimators: int = 150,
-        n_bags: int = 16,
+        n_bags: int = 32,
         subspace_share: float = 0.4,
         max_features: float = 0.15,
         smoothing: float = 5.0,

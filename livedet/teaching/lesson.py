@@ -25,6 +25,7 @@ from livedet.training.trainer import Trained, fit
 KEPT = 48  # between this many frames and twice as many are kept, however long the lesson
 LONGEST = 640  # pixels
 FEWEST = 5
+MOST_LEAVES = 700
 NEARER, FURTHER = 3.0, 2.2  # how much larger or smaller than it was shown the object may later be
 
 
@@ -100,17 +101,24 @@ def outline(picture: Frame, box: Boxes) -> Any:
     return warp(255 * marks, np.asarray(cv2.invertAffineTransform(matrix)), (width, height))
 
 
-def clutter(size: tuple[int, int], rng: np.random.Generator) -> Frame:
-    """Dead leaves: overlapping shapes of all sizes, which have the edges of real rooms."""
+def clutter(size: tuple[int, int], rng: np.random.Generator, colours: Any = ()) -> Frame:
+    """Dead leaves: overlapping shapes of all sizes, which have the edges of real rooms.
+
+    Some take one of `colours`, so that an object's colours alone do not give it away.
+    """
     picture = np.full((*size[::-1], 3), rng.uniform(20, 235), np.uint8)
     vivid, tilt = rng.uniform(5, 50), rng.choice([0, 90])
-    for reach in np.sort(max(size) * 0.025 / rng.uniform(0.04, 1, rng.integers(5, 250)))[::-1]:
+    for reach in np.sort(max(size) * 0.025 / rng.uniform(0.04, 1, rng.integers(5, MOST_LEAVES)))[
+        ::-1
+    ]:
         shape = (
             tuple(rng.random(2) * size),
-            tuple(reach * np.exp(rng.normal(0, 0.6, 2))),
+            tuple(reach * np.exp(rng.normal(0, 0.9, 2))),
             tilt * rng.random(),
         )
         colour = (rng.uniform(10, 245) + rng.normal(0, vivid, 3)).tolist()
+        if len(colours) and rng.random() < 0.3:
+            colour = (colours[rng.integers(len(colours))] * rng.uniform(0.7, 1.2)).tolist()
         if rng.random() < 0.3:
             cv2.ellipse(picture, shape, colour, -1, cv2.LINE_AA)
         else:
@@ -123,6 +131,5 @@ def _elsewhere(
 ) -> tuple[Frame, Instance]:
     """The object on clutter, so that its own room is no part of what is learnt."""
     weight = cv2.blur(mask, (3, 3)) / np.float32(255)
-    return cv2.blendLinear(
-        picture, clutter(picture.shape[1::-1], rng), weight, 1 - weight
-    ), instance
+    room = clutter(picture.shape[1::-1], rng, picture[mask > 127][::16])
+    return cv2.blendLinear(picture, room, weight, 1 - weight), instance

@@ -28,6 +28,7 @@ from livedet.training.solver import Machine
 Tuples = tuple[NDArray[np.uint8], NDArray[Any]]  # windows, and the example each is paired with
 BACKGROUND = 0.3  # a window that overlaps every object less than this is background
 ENOUGH = 10  # fewer false positives than this end the bootstrap
+DISTANT, LEAD = 0.02, 0.8  # modes with less k_theta than this must lose by so much margin
 MOST_TUPLES = 400_000
 SAMPLES = 3000  # windows on which a bank's scores are fitted
 
@@ -59,6 +60,26 @@ def bootstrap(
             break
         machine.add_background(windows, modes, MOST_TUPLES)
         machine.solve(cost, rng)
+
+
+def with_rivals(machine: Machine, mistakes: Tuples, modes: Indices, among: Indices) -> Tuples:
+    """Add the examples, from `among`, on which a mode of a distant pose nearly wins.
+
+    The paper has no such tuples, so nothing there teaches a mode to reject the wrong pose.
+    """
+    (filters, bias), cells, phi = (
+        machine.detectors(modes),
+        machine.problem.cells,
+        machine.problem.phi,
+    )
+    cells = cells[among].reshape(len(among), *filters.shape[1:])
+    margins = np.tensordot(cells.astype(np.float32), filters, ((1, 2, 3),) * 2) + bias
+    near = phi[among] @ phi[modes].T > DISTANT
+    own, rival = np.where(near, margins, -np.inf), np.where(near, -np.inf, margins)
+    wrong = near.any(1) & (rival.max(1) > own.max(1) - LEAD)
+    return np.concatenate([mistakes[0], cells[wrong]]), np.append(
+        mistakes[1], modes[rival[wrong].argmax(1)]
+    )
 
 
 def build_bank(

@@ -11,13 +11,14 @@ from livedet.verifiers.none import TEMPERATURE
 PROVISIONAL = Calibration(slope=0.8)
 BOUNDARY = TEMPERATURE * np.log(4)  # the SVM's own, with the votes of a block of windows
 PRECISION_WEIGHT = 0.6  # against recall, in the F-measure that the threshold maximises
-TOLERANCE = 0.01  # thresholds this close to the best F-measure are as good; the middle is taken
+TOLERANCE = 0.01  # thresholds this close to the best F-measure are as good
 
 
-def calibrate(evaluation: Evaluation, unseen: bool = True) -> Calibration:
+def calibrate(evaluation: Evaluation, unseen: bool = True, caution: float = 0.5) -> Calibration:
     """Platt's method, on detections that were scored by `PROVISIONAL`.
 
     Scenes that are not `unseen` were trained on, so their background scores less than new ones do.
+    `caution` is how far through the range of equally good thresholds to go.
     """
     score, right = evaluation.ranked(strict=False)
     margin = np.array([PROVISIONAL.margin(value) for value in score.tolist()])
@@ -33,7 +34,7 @@ def calibrate(evaluation: Evaluation, unseen: bool = True) -> Calibration:
     reported, objects = np.arange(1, len(right) + 1), len(evaluation.all("truth"))
     measure = np.cumsum(right) / (PRECISION_WEIGHT * reported + (1 - PRECISION_WEIGHT) * objects)
     good = np.flatnonzero(measure[:-1] >= measure.max() - TOLERANCE)
-    cut = (margin[good[0]] + margin[good[-1] + 1]) / 2
+    cut = caution * margin[good[0]] + (1 - caution) * margin[good[-1] + 1]
     cut = cut if unseen else max(cut, min(BOUNDARY, margin[good[0]]))
     return Calibration(
         fitted.slope, fitted.offset, float(np.clip(fitted.score(cut), 0.02, 0.98).round(3))

@@ -19,6 +19,7 @@ from livedet.training.bootstrap import (
     build_bank,
     random_windows,
     start_machine,
+    with_rivals,
 )
 from livedet.training.calibration import PROVISIONAL
 from livedet.training.examples import Examples, cut_examples
@@ -27,6 +28,7 @@ from livedet.training.settings import Settings
 from livedet.training.workers import SceneStream
 
 Rng = np.random.Generator
+MOST_RIVALS = 4000  # examples whose pose is checked each round
 MOST_A_SCENE = 32  # examples
 BANK_RANK = 64  # a window costs the scanner this many filters, however many modes there are
 
@@ -97,7 +99,7 @@ class Session:
 
     def _usual_eta(self) -> float:
         """Modes must differ to tell poses or labels apart; otherwise they do best to share."""
-        return 4.0 if self.sampled else 2.5 if len(set(self.examples.label)) > 1 else 1.0
+        return 6.0 if self.sampled else 2.5 if len(set(self.examples.label)) > 1 else 1.0
 
     def learn(
         self, stream: SceneStream, scenes: int, rounds: int, modes: Indices | None = None
@@ -113,7 +115,10 @@ class Session:
                 "mining mistakes",
             )
             windows, found = map(np.concatenate, zip(*mined, strict=True))
-            return windows, index[found]
+            if not self.sampled:
+                return windows, index[found]
+            among = self._candidates()[:MOST_RIVALS]
+            return with_rivals(self.machine, (windows, index[found]), index, among)
 
         bootstrap(self.machine, false_positives, self._plan.cost, rounds, self._rng)
         self._tree = None

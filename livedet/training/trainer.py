@@ -32,6 +32,7 @@ FEWEST_EXAMPLES, COPIES, MOST_EXAMPLES = 1500, 3, 40_000
 COST = 0.6  # the SVM's C
 VALIDATED = 60  # the fewest scenes to judge by; few pictures are augmented up to this
 NETWORK_SCENES = 20_000
+FAMILIAR_CAUTION = 0.7  # one object will look much the same, but its surroundings will not
 USELESS = 0.25  # an F-measure
 WORTHWHILE = 0.01  # the AP that a verifier must add to be kept
 
@@ -142,12 +143,10 @@ def fit(
         return SceneStream(stager, settings.seed + seed, settings.progress)
 
     scenes, spare = stream(taught, 0), [r for r in held if r.split != "val"]
-    share, validator = (
-        len(spare) / len(taught),
-        Validator(
-            stream(held or taught, 1), max(len(held), VALIDATED), bool(held) and not familiar
-        ),
-    )
+    share, judged = len(spare) / len(taught), max(len(held), VALIDATED)
+    validator = Validator(stream(held or taught, 1), judged, bool(held))
+    if familiar:
+        validator = replace(validator, unseen=False, caution=FAMILIAR_CAUTION)
     later = (
         gather_examples(stream(spare, 2), plan, int(share * plan.example_scenes)) if spare else []
     )

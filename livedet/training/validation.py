@@ -19,6 +19,7 @@ class Validator:
     stream: SceneStream
     scenes: int
     unseen: bool = True  # False where the set is too small to hold any out
+    caution: float = 0.5
 
     def evaluate(self, model: Model, verifier: str = "auto") -> Evaluation:
         """Always on the same scenes."""
@@ -46,6 +47,8 @@ class Validator:
 
     def calibrated(self, model: Model) -> Model:
         """Calibrate a model whose scores are provisional."""
-        bank = calibrate(self.evaluate(model, "none"), self.unseen)
-        verified = calibrate(self.evaluate(model), self.unseen) if model.verifier else bank
+        bank = calibrate(self.evaluate(model, "none"), self.unseen, self.caution)
+        verified = (
+            calibrate(self.evaluate(model), self.unseen, self.caution) if model.verifier else bank
+        )
         return replace(model, bank_calibration=bank, verifier_calibration=verified)

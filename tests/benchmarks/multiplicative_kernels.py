@@ -1,30 +1,33 @@
 """The first paper's experiments, which classify crops. The trainer's own stages do the work."""
 
 import csv
+from copy import deepcopy
 from dataclasses import replace
 
 import cv2
 import numpy as np
 from samples import DATA
 from sklearn.cluster import KMeans
+from sklearn.preprocessing import normalize
 from sklearn.svm import SVC, LinearSVC
+from sklearn.utils.extmath import randomized_svd
 
 from benchmarks.common import choose, heading, row
 from livedet.boxes import centred
 from livedet.datasets.reading import read_dataset
 from livedet.datasets.scenes import Instance, Scene, cut_mask
-from livedet.features.colour import NO_COLOUR
+from livedet.features.colour import opponent_palette
 from livedet.pictures import read_picture
 from livedet.rendering.clip import compose
 from livedet.rendering.hand import Look, render_hand
 from livedet.rendering.skeleton import SHAPES, Pose
 from livedet.scanning.bank import Window
 from livedet.training import kernels
-from livedet.training.bootstrap import bootstrap, start_machine
+from livedet.training.bootstrap import bootstrap, start_machine, with_rivals
 from livedet.training.examples import Examples, cut_examples
 from livedet.training.modes import ModeTree
 
-CONTEXT = 1
+PALETTE = opponent_palette()
 
 
 def flat(cells):
@@ -41,7 +44,7 @@ def scores(machine, modes, cells):
     )
 
 
-def train(examples, background, distance, eta, rank, cost, rng):
+def train(examples, background, distance, eta, rank, cost, rng, rivals=False):
     """Figure 2, on a fixed set of background windows."""
     machine = start_machine(
         examples, kernels.embed(examples, distance, eta, rank, rng), background, rng
@@ -51,9 +54,12 @@ def train(examples, background, distance, eta, rank, cost, rng):
         modes = rng.permutation(len(examples))[:1500]
         margins = scores(machine, modes, background)
         chosen = rng.permutation(np.flatnonzero(margins.max(1) > -0.9))[:4000]
-        return background[chosen], modes[margins[chosen].argmax(1)]
+        mistakes = background[chosen], modes[margins[chosen].argmax(1)]
+        return (
+            with_rivals(machine, mistakes, modes, np.arange(len(examples))) if rivals else mistakes
+        )
 
-    bootstrap(machine, false_positives, cost, 5, rng)
+    bootstrap(machine, false_positives, cost, 5 + rivals, rng)
     return machine
 
 
@@ -61,14 +67,9 @@ def detection_rate(objects, background, false_rate):
     return float(np.mean(objects > np.quantile(background, 1 - false_rate, method="higher")))
 
 
-def cut(scenes, window, rng, shake=0):
-    return Examples.joined(
-        [
-            cut_examples(scene, window, NO_COLOUR, rng, CONTEXT, shake)
-            for scene in scenes
-            if scene.objects
-        ]
-    )
+def cut(scenes, window, rng, shake=0, context=3):
+    parts = (cut_examples(s, window, PALETTE, rng, context, shake) for s in scenes if s.objects)
+    return Examples.joined(list(parts))
 
 
 def patches(pictures, count, aspect, rng):
@@ -131,22 +132,25 @@ def two_angles():
                 patches(backgrounds, clutter, 1, rng),
             )
         ]
-        return cut(rendered(hands, backgrounds, True), window, rng), np.concatenate(negatives)
+        return cut(rendered(hands, backgrounds, True), window, rng, context=1), np.concatenate(
+            negatives
+        )
 
     known, unknown = places(rng)
     (examples, background), (tests, negatives) = (
         split(known, 1696, 1000, 4500),
         split(unknown, 1018, 5000, 45000),
     )
-    machine = train(examples, background, kernels.pose_distance([False, False]), 12, 64, 3, rng)
-    modes = rng.permutation(len(examples))[:200]
-    found = scores(machine, modes, tests.cells)
-    heading("detection at 2e-4", "index error", "thumb error")
-    errors = np.abs(examples.pose[modes[found.argmax(1)]] - tests.pose).mean(0)
-    row(
-        detection_rate(found.max(1), scores(machine, modes, negatives).max(1), 2e-4),
-        *errors.tolist(),
-    )
+    heading("training", "detection at 2e-4", "index error", "thumb error")
+    for name, rivals in (("with rival poses", True), ("as in the paper", False)):
+        drawing, distance = deepcopy(rng), kernels.pose_distance([False, False])
+        machine = train(
+            examples, background, distance, 12, 64, 10 if rivals else 3, drawing, rivals
+        )
+        modes = drawing.permutation(len(examples))[:200]
+        found, false = (scores(machine, modes, cells) for cells in (tests.cells, negatives))
+        errors = np.abs(examples.pose[modes[found.argmax(1)]] - tests.pose).mean(0)
+        row(name, detection_rate(found.max(1), false.max(1), 2e-4), *errors.tolist())
 
 
 def hand_crops():
@@ -180,7 +184,7 @@ def hand_crops():
     background, negatives = (
         cut(patches(half, 5000, 1, rng), window, rng).cells for half in places(rng)
     )
-    machine = train(examples, background, kernels.chamfer_distance, 4, 64, 1, rng)
+    machine = train(examples, background, kernels.chamfer_distance, 4, 48, 3, rng)
     modes = ModeTree(machine, rng.permutation(len(examples))).medoids(1242)
 
     def linear(cells):
@@ -207,6 +211,17 @@ def hand_crops():
         row(name, detection_rate(*both, 0.05), detection_rate(*both, 0.01))
 
 
+def whitened_distance(examples):
+    """On HOG whose strongest principal components are damped, so that fine detail counts."""
+    mean = flat(examples.cells[..., :12]).mean(0)
+    _, strengths, axes = randomized_svd(flat(examples.cells[..., :12]) - mean, 600, random_state=0)
+
+    def whitened(some):
+        return normalize((flat(some.cells[..., :12]) - mean) @ axes.T / strengths**0.5)
+
+    return lambda first, second: kernels.squared_distances(whitened(first), whitened(second))
+
+
 def car_views():
     """5.3: only the medoids' views are used. Cars and background are grey, and resampled alike."""
     rng, window = np.random.default_rng(0), Window(12, 20, 0)
@@ -218,10 +233,9 @@ def car_views():
         return Scene(grey[..., None], [Instance(np.array([0, 0, 80, 48]))])
 
     def cars(split):
-        rows = list(csv.DictReader((DATA / "objects/car-views" / split / "labels.csv").open()))
-        scenes = (
-            alike(read_picture(DATA / "objects/car-views" / split / one["file"])) for one in rows
-        )
+        folder = DATA / "objects/car-views" / split
+        rows = list(csv.DictReader((folder / "labels.csv").open()))
+        scenes = (alike(read_picture(folder / one["file"])) for one in rows)
         return cut(scenes, window, rng), np.array([one["view"] for one in rows])
 
     def backgrounds(paths):
@@ -239,7 +253,7 @@ def car_views():
         backgrounds(paths[: len(paths) // 2]),
         backgrounds(paths[len(paths) // 2 :]),
     )
-    machine = train(examples, background, kernels.hog_distance, ETA, RANK, COST, rng)
+    machine = train(examples, background, whitened_distance(examples), 8, 256, 0.3, rng)
     tree = ModeTree(machine, np.arange(len(examples)))
     heading("modes", "view accuracy", "detection at 1%")
     for count in (400, 600, 800):
@@ -252,8 +266,6 @@ def car_views():
             detection_rate(found.max(1), scores(machine, modes, negatives).max(1), 0.01),
         )
 
-
-ETA, RANK, COST = 10, 256, 1
 
 if __name__ == "__main__":
     choose(two_angles, hand_crops, car_views)

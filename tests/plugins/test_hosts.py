@@ -1,3 +1,4 @@
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -5,7 +6,6 @@ import av
 import cv2
 import numpy as np
 import pytest
-import pyvirtualcam
 import supervision as sv
 from samples import moving_hand, run
 
@@ -81,19 +81,7 @@ def test_supervisions_annotators_and_zones_work(detector):
     assert to_supervision(detector(frame)).tracker_id is None
 
 
-def test_the_virtual_camera_is_sent_annotated_frames(clip):
-    sent = []
-
-    class Backend:
-        def __init__(self, **_):
-            self.send, self.device, self.native_fourcc, self.close = (
-                sent.append,
-                lambda: "test",
-                lambda: None,
-                lambda: None,
-            )
-
-    pyvirtualcam.register_backend("recording", Backend)
+def test_the_virtual_camera_is_sent_annotated_frames(clip, sent):
     assert broadcast(str(clip), backend="recording") == len(sent) == len(FRAMES)
     assert 2 < np.abs(sent[3].reshape(240, 320, 3) - FRAMES[3].astype(int)).mean() < 12
 
@@ -119,5 +107,6 @@ class Counter:
     def close(self):
         self.path.write_text(f"{self.count} {self.unit}")
 """)
-    run("run", clip, "--export", "out.count", "--set", "unit=hands", cwd=tmp_path)
+    found = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    run("run", clip, "--export", "out.count", "--set", "unit=hands", cwd=tmp_path, env=found)
     assert (tmp_path / "out.count").read_text() == f"{len(FRAMES)} hands"
