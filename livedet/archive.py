@@ -47,7 +47,7 @@ def _array(arrays: dict[str, Any], name: str, dtype: Any) -> Any:
     if array.dtype.kind == "f":
         bounded = np.abs(array, dtype=np.float64) < MAX_VALUE
         require(bounded.all(), f"{name} holds huge or non-finite values")
-    return np.require(array, requirements="CW")
+    return np.require(array, requirements=["C", "W"])
 
 
 def _rebuild(arrays: dict[str, Any], kind: Any, name: str) -> Any:

@@ -35,7 +35,7 @@ def principal_directions(gram: NDArray[Any], count: int) -> NDArray[Any]:
     return np.asarray(directions - directions.mean(0))
 
 
-class KernelBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class KernelBoostClassifier(ClassifierMixin, BaseEstimator):
     """Each class gets a kernel PCA subspace, and AdaBoost chooses among their components.
 
     Args:
@@ -224,7 +224,7 @@ class _Fit:
                 for target in _targets(self.classes)[boosted].T
             ]
         )
-        used = votes.any((0, 2))
+        used = np.asarray(votes.any((0, 2)))
         used[0] |= not used.any()
         return (directions * gain)[:, used], (-low * gain)[used], votes[:, used]
 

@@ -1,5 +1,6 @@
 """Running one source in a terminal: progress, signals and the last word."""
 
+import copy
 import math
 import time
 
@@ -8,6 +9,7 @@ from tqdm import tqdm
 
 from livedet.cli.common import DAMAGED, DONE, catching_signals, say
 from livedet.detector import Detector
+from livedet.drawing import draw
 from livedet.running.pipeline import Outputs, process
 from livedet.tracking.tracker import Tracker
 from livedet.video.source import Source
@@ -16,7 +18,11 @@ from livedet.video.window import Window
 
 def warm_up(detector: Detector) -> None:
     """Load the kernels now, so that a camera drops no frames for them."""
-    Tracker(detector)(np.zeros((64, 64, 3), np.uint8))
+    frame, anything = np.zeros((64, 64, 3), np.uint8), copy.copy(detector)
+    anything.threshold, anything.min_size, anything.max_size = 0, None, None
+    tracker = Tracker(anything)
+    for _ in range(2):
+        draw(frame, tracker(frame))
 
 
 def play(

@@ -63,7 +63,7 @@ class Finder:
         def likeness(path: Path) -> tuple[int, ...]:
             ending = _shared(wanted, [_key(part) for part in reversed(path.parts)])
             closeness = _shared(near, list(path.parts))
-            same_split = split in map(split_named, path.parts[closeness:])
+            same_split = any(split == split_named(part) for part in path.parts[closeness:])
             return (closeness, same_split, ending) if own else (ending, closeness, same_split)
 
         best, *others = sorted(matches, key=likeness, reverse=True)

@@ -88,7 +88,7 @@ def _instance(shape: Shape, size: Any, turn: tuple[int, ...], upright: Any) -> I
     mask = None if shape.ignored else _mask(shape, inside)
     if turn[0]:
         box, mask = box[:, ::-1], None if mask is None else mask.T
-    for axis in np.flatnonzero(turn[1:]):
+    for axis in np.flatnonzero(turn[1:]).tolist():
         box[:, axis], mask = 1 - box[::-1, axis], None if mask is None else np.flip(mask, 1 - axis)
     mask = None if mask is None else np.ascontiguousarray(mask)
     return Instance(

@@ -28,6 +28,7 @@ def match(boxes: Boxes, truth: Boxes, ignored: Boxes, least: float) -> NDArray[n
 
 
 def mask_iou(soft: NDArray[np.uint8], box: Boxes, true: Instance) -> float:
+    assert true.mask is not None
     low, high = np.minimum(box, true.box)[:2], np.maximum(box, true.box)[2:]
     first, second = (
         stretch(

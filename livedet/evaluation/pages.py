@@ -42,8 +42,8 @@ def glyphs(orientations: NDArray[Any]) -> NDArray[np.uint8]:
         strokes, np.arange(ORIENTATIONS) * 2 * np.pi / ORIENTATIONS, strict=True
     ):
         reach = np.array([-np.sin(angle), np.cos(angle)]) * 16 * (GLYPH // 2)
-        ends = ((16 * (GLYPH // 2) + way * reach).astype(int).tolist() for way in (1, -1))
-        cv2.line(stroke, *ends, 255, 1, cv2.LINE_AA, 4)
+        start, end = ((16 * (GLYPH // 2) + way * reach).astype(int).tolist() for way in (1, -1))
+        cv2.line(stroke, start, end, 255, 1, cv2.LINE_AA, 4)
     drawn = (np.maximum(orientations[..., :ORIENTATIONS, None, None], 0) * strokes).max(2)
     drawn = drawn.swapaxes(1, 2).reshape(len(drawn) * GLYPH, -1)
     return np.clip(drawn * (255 / (np.quantile(drawn, 0.995) + 1e-12)), 0, 255).astype(np.uint8)

@@ -186,7 +186,7 @@ def resample(pyramid: Pyramid, grid: Any, rows: int, columns: int, out: Any, pit
     for x in range(0, columns, LANES):
         origin = (left + (x + 0.5) * across) * unit - 0.5
         places = load(LANE_NUMBERS, 0, LANES) * (across * unit) + origin
-        start = int(min(max(np.float32(origin), 0), width - 1))
+        start = int(min(max(float(np.float32(origin)), 0), width - 1))
         fixed = convert((minimum(maximum(places, 0), width - 1) - start) * 256, np.int32)
         offsets, shares = (fixed >> 8) & 31, view((fixed & 255) * 0x10001, np.uint16)
         for y in range(rows):

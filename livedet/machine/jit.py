@@ -13,6 +13,7 @@ from numba.core import event
 from livedet import __version__
 
 Compiled = Callable[..., Any]
+_njit: Any = numba.njit  # its stub lacks the options that shorten compiling
 
 
 def _source_stamp() -> str:
@@ -48,7 +49,7 @@ def kernel(function: Callable[..., Any]) -> Compiled:
     """Compile an entry point: it is called from Python, frees the GIL and is cached on disk."""
     # Numba names the cache after the function, and misses changes to callees in other files.
     function.__qualname__ += f"_{_STAMP}"
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with contextlib.suppress(RuntimeError):  # nowhere to write: compile at each start
         compiled.enable_caching()
     return compiled
@@ -56,7 +57,7 @@ def kernel(function: Callable[..., Any]) -> Compiled:
 
 def inner(function: Callable[..., Any]) -> Compiled:
     """Compile a part of a kernel. It cannot allocate, and so counts no references."""
-    compiled = numba.njit(
+    compiled = _njit(
         error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
     )(function)
     # Numba would compile it again for each constant that it is called with.

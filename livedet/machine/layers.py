@@ -72,35 +72,26 @@ def aligned(values: NDArray[Any]) -> NDArray[Any]:
 
 def pack(layers: Sequence[Layer]) -> Layers:
     """Filters added as padding answer far below any real one."""
-    weights, scale, bias, table = [], [], [], []
+    weights, scale, bias, table = (list[Any]() for _ in range(4))
     for layer in layers:
         filters, rows, columns, channels = layer.weights.shape
         padding = (0, layer.width - filters)
         flat = np.pad(layer.weights.reshape(filters, -1), (padding, (0, 0)))
         words = np.ascontiguousarray(flat).view(np.int32).reshape(layer.width // LANES, LANES, -1)
-        table.append(
-            (
-                sum(map(len, weights)),
-                sum(map(len, bias)),
-                layer.width,
-                rows,
-                columns * channels // 4,
-            )
-        )
+        firsts = sum(map(len, weights)), sum(map(len, bias))
+        table.append((*firsts, layer.width, rows, columns * channels // 4))
         weights.append(words.transpose(0, 2, 1).ravel())
         scale.append(np.pad(layer.scale, padding))
         bias.append(np.pad(layer.bias, padding, constant_values=-1e9))
-    return Layers(
-        *(aligned(np.concatenate(parts)) for parts in (weights, scale, bias)),
-        np.array(table, np.int64),
-    )
+    joined = (aligned(np.concatenate(parts)) for parts in (weights, scale, bias))
+    return Layers._make([*joined, np.array(table, np.int64)])
 
 
 def _put(target: Any, index: int, values: Any) -> None:
     """Store floats as they are, or round them into 0 to 127 where the target holds bytes."""
 
 
-@overload(_put, jit_options={"_nrt": False})
+@overload(_put, jit_options={"_nrt": False})  # type: ignore[typeddict-unknown-key]
 def _put_by_type(target: Any, index: Any, values: Any) -> Any:
     def rounded(target: Any, index: Any, values: Any) -> Any:
         clipped = minimum(maximum(values + 0.5, 0), TOP)

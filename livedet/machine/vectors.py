@@ -36,7 +36,7 @@ class _VectorModel(models.PrimitiveModel):
 
 def cpu_features() -> set[str]:
     """The instruction sets that Numba compiles for, which NUMBA_CPU_FEATURES can limit."""
-    listed = numba.config.CPU_FEATURES
+    listed = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
     if listed is None:
         listed = binding.get_host_cpu_features().flatten()
     return {name[1:] for name in listed.split(",") if name.startswith("+")}
@@ -53,7 +53,7 @@ def operation(define: Callable[..., Any]) -> Compiled:
 
     def typer(typing: Any, *arguments: Any) -> Any:
         if isinstance(arguments[0], types.BaseTuple):  # Numba asks again with them packed
-            arguments = tuple(arguments[0])
+            arguments = tuple(arguments[0].types)  # type: ignore[attr-defined]
         result, emit = define(*arguments)
 
         def generate(context: Any, builder: Any, _: Any, packed: Any) -> Any:

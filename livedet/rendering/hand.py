@@ -80,7 +80,8 @@ def render_hand(
     y, x = np.nonzero(reach)
     places = ((np.column_stack([x, y]) + 0.5 - centre) / flip).astype(np.float32)
     points, cover = surface.trace(body, places, 1 / scale)
-    y, x, points, cover = (values[cover > 0] for values in (y, x, points, cover))
+    hit = cover > 0
+    y, x, points, cover = y[hit], x[hit], points[hit], cover[hit]
     colours, parts = _shade(body, points, look)
     picture, mask = np.zeros((*reach.shape, 4), np.uint8), np.zeros_like(reach)
     picture[y, x] = np.column_stack([colours, 255 * cover]) + 0.5

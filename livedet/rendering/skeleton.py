@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[Any]  # of any real type
 Angles = tuple[float, ...]
 
 KNUCKLES = np.array([[2.55, 9.0, 0], [0.55, 9.35, -0.25], [-1.35, 8.85, -0.05], [-3.05, 7.9, 0.3]])

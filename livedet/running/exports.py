@@ -1,6 +1,5 @@
 """Results as files: the built-in formats, and those that other packages register."""
 
-import contextlib
 import inspect
 import json
 import sys
@@ -113,8 +112,10 @@ class CocoResults(_TextExporter):
             self._separator = ",\n"
 
     def close(self) -> None:
-        with contextlib.closing(super()):
+        try:
             self.file.write("\n]\n")
+        finally:
+            super().close()
 
 
 class MotText(_TextExporter):

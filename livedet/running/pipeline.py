@@ -106,7 +106,7 @@ def process(
     detector: Detector,
     outputs: Outputs,
     window: Window | None = None,
-    advance: Callable[[Shot], None] = lambda _: None,
+    advance: Callable[[Shot], object] = lambda _: None,
     until: float = math.inf,
 ) -> Outcome:
     """Run to the source's end, or until its `stop` is set, and then close it.

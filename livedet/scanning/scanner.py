@@ -133,7 +133,7 @@ def _cut(promise: Any, quota: int) -> int:
         for i in range(len(promise)):
             count += promise[i] >= trial
         if count >= quota:
-            cut = trial
+            cut = int(trial)
     return cut
 
 

@@ -58,7 +58,7 @@ class Follower:
             centres = geometry.centres(box) + _NUDGES[:, :2] * step * extent / self._shape[::-1]
             boxes = geometry.centred(centres, extent * (1 + _NUDGES[:, 2:] * step / CELLS))
         showing = geometry.inside(box, np.array([0, 0, pyramid.width, pyramid.height]))
-        self._lost = likeness.max() < (REGAINED if self._lost else FOUND) or showing < 0.8
+        self._lost = bool(likeness.max() < (REGAINED if self._lost else FOUND) or showing < 0.8)
         if self._lost:
             return None
         self._box, self._recent = (

@@ -31,6 +31,6 @@ def is_cut(before: NDArray[Any], after: NDArray[Any]) -> bool:
 def changed_area(before: NDArray[Any], after: NDArray[Any], pyramid: Pyramid) -> Boxes:
     """No box, or the one round all that has changed."""
     same = cv2.inRange(cv2.absdiff(before, after), (0,) * 4, (CHANGED,) * 4)
-    x, y, width, height = cv2.boundingRect(~same)
+    x, y, width, height = cv2.boundingRect(cv2.bitwise_not(same))
     box = np.array([[x - 1, y - 1, x + width + 1, y + height + 1]]) / THUMBNAIL
     return (box * ((pyramid.width, pyramid.height) * 2))[: int(width > 0)]

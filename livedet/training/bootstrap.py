@@ -117,7 +117,8 @@ def random_windows(
     rng: np.random.Generator,
 ) -> NDArray[np.uint8]:
     height, width = scene.picture.shape[:2]
-    size = np.exp(rng.uniform(*np.log(sizes.within(width, height)), (count, 1)))
+    low, high = np.log(sizes.within(width, height))
+    size = np.exp(rng.uniform(low, high, (count, 1)))
     extent = size * (np.array(window.shape[::-1]) - 2 * window.margin) / window.span
     boxes = geometry.centred(rng.random((count, 2)) * (width, height), extent)
     windows = window.around(boxes[is_background(scene, boxes)])

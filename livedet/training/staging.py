@@ -107,7 +107,9 @@ class Stager:
         picture = self._load(self._crops[rng.integers(len(self._crops))]).picture
         height, width = (side // 2 + 1 for side in picture.shape[:2])
         y, x = rng.integers(0, (height, width))
-        return np.rot90(picture[max(y - 1, 0) :, max(x - 1, 0) :][:height, :width], rng.integers(4))
+        return np.rot90(
+            picture[max(y - 1, 0) :, max(x - 1, 0) :][:height, :width], int(rng.integers(4))
+        )
 
     def _mount(self, scene: Scene, rng: Rng) -> Scene:
         """The crop's edge is mirrored outward and faded, so that no seam marks it."""

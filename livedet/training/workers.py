@@ -13,7 +13,8 @@ from tqdm import tqdm
 from livedet.datasets.scenes import Scene, SceneSource
 from livedet.machine.crew import cores
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 _inherited: Callable[[Any], Any]  # the work of a forked worker

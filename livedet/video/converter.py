@@ -30,10 +30,8 @@ class FrameConverter:
             options = {"dst_color_trc": ColorTrc.BT709, "dst_color_primaries": ColorPrimaries.BT709}
         elif frame.colorspace == UNSPECIFIED and frame.height > 576:
             options = {"src_colorspace": Colorspace.ITU709}
-        picture = self._reformatter.reformat(
-            frame, width, frame.height, "bgr24", threads=1, **options
-        )
-        picture = picture.to_ndarray()
+        bgr = self._reformatter.reformat(frame, width, frame.height, "bgr24", threads=1, **options)
+        picture: Frame = bgr.to_ndarray()
         if self._turn is None:
             self._turn = _read_turn(frame)
         transposed, flip = self._turn

@@ -82,10 +82,8 @@ class Reader(Source):
         else:
             self._check_length()
         if self._faults:
-            first, last = (max(self._faults[i], 0) for i in (0, -1))
-            self.losses.insert(
-                0, f"{len(self._faults)} damaged parts from {first:.2f} s to {last:.2f} s"
-            )
+            times = dict.fromkeys(f"{max(self._faults[i], 0):.2f} s" for i in (0, -1))
+            self.losses.insert(0, f"{len(self._faults)} damaged parts, at {' to '.join(times)}")
         if size is None and not self.stop.is_set():
             asked = self._start and self._latest > -math.inf
             cause = f"it has no frames from {self._start:g} s on" if asked else "no frame decodes"

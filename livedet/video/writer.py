@@ -54,9 +54,8 @@ class Writer:
         picture, (height, width) = shot.picture, shot.picture.shape[:2]
         if height % 2 or width % 2:
             picture = cv2.copyMakeBorder(picture, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-        frame = av.VideoFrame.from_numpy_buffer(
-            cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), "yuv420p"
-        )
+        planes: Any = cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420)
+        frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
         frame.pts = self._last = max(
             round((shot.time - self._zero) / TICK), self._last + 90 * (self._last >= 0), 0
         )
@@ -91,7 +90,8 @@ class _Sound:
     """Copies audio that the output can hold, and makes AAC of the rest."""
 
     def __init__(self, output: Any, source: Any) -> None:
-        self._output, self._next = output, None
+        self._output = output
+        self._next: int | None = None  # the earliest timestamp that may come
         self._copied = source.codec_context.name in COPIED and source.rate > 0
         if self._copied:
             self._stream = output.add_stream_from_template(source)

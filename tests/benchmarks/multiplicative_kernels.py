@@ -214,7 +214,7 @@ def hand_crops():
 def whitened_distance(examples):
     """On HOG whose strongest principal components are damped, so that fine detail counts."""
     mean = flat(examples.cells[..., :12]).mean(0)
-    _, strengths, axes = randomized_svd(flat(examples.cells[..., :12]) - mean, 600, random_state=0)
+    _, strengths, axes = randomized_svd(flat(examples.cells[..., :12]) - mean, 300, random_state=0)
 
     def whitened(some):
         return normalize((flat(some.cells[..., :12]) - mean) @ axes.T / strengths**0.5)

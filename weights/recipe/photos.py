@@ -69,7 +69,7 @@ def _bones(joints: Floats, length: float, shape: tuple[int, ...]) -> Mask:
 def _cut_out(picture: Frame, note: dict[str, Any]) -> Hand:
     joints = np.array(note["landmarks"])
     arm, mask = (_fill(note[key], picture.shape) for key in ("with_forearm", "segmentation"))
-    x, y, width, height = cv2.boundingRect(arm | mask)
+    x, y, width, height = cv2.boundingRect(np.maximum(arm, mask))
     part = np.s_[max(y - 2, 0) : y + height + 2, max(x - 2, 0) : x + width + 2]
     origin, arm, mask = np.array([part[1].start, part[0].start]), arm[part], mask[part]
     joints[:, :2] -= origin

@@ -55,7 +55,8 @@ def _any_shape(rng: np.random.Generator) -> Pose:
             rng.normal(0, 20),
         )
     wrist = (rng.normal(0, 26), rng.normal(0, 14))
-    return Pose(THUMBS[rng.integers(len(THUMBS))], *fingers, wrist=wrist, view=view)
+    index, middle, ring, little = fingers
+    return Pose(THUMBS[rng.integers(len(THUMBS))], index, middle, ring, little, wrist, view)
 
 
 def _gesture(rng: np.random.Generator) -> Pose:
@@ -97,4 +98,6 @@ def render_random(rng: np.random.Generator) -> Hand:
     arm = np.argwhere(picture[..., 3] > mask)[:, ::-1]
     elbow = joints[0, :2] + 1.55 * (arm.mean(0) - joints[0, :2]) if len(arm) else joints[0, :2]
     skin = np.median(picture[mask >= mask.max() // 2 + mask.max() % 2][:, :3], 0) + 1
-    return Hand(picture, mask, joints, 1.0, skin, LENGTH, elbow, whole_arm=True, clean=mask.any())
+    return Hand(
+        picture, mask, joints, 1.0, skin, LENGTH, elbow, whole_arm=True, clean=bool(mask.any())
+    )

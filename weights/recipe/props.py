@@ -2,6 +2,8 @@
 
 import string
 
+from typing import Any
+
 import cv2
 import numpy as np
 
@@ -19,7 +21,7 @@ def cloth_colour(rng: np.random.Generator) -> Floats:
     return value * (1 - rng.random() ** 1.5 * rng.random(3) ** 0.7)
 
 
-def _smooth_noise(rng: np.random.Generator, grid: tuple[int, int], size: tuple[int, int]) -> Floats:
+def _smooth_noise(rng: np.random.Generator, grid: tuple[Any, Any], size: tuple[int, int]) -> Floats:
     return np.asarray(
         cv2.resize(rng.standard_normal(grid, np.float32), size, None, 0, 0, cv2.INTER_CUBIC)
     )
@@ -45,7 +47,7 @@ def weave(rng: np.random.Generator, photo: Frame) -> Frame:
     """A tile of creased cloth: plain, striped, checked, blotched, or printed with the photo."""
     size, kind = (TILE, TILE), rng.random()
     rows, columns = np.indices(size) * rng.uniform(0.25, 1.3)
-    pattern = np.zeros(size)
+    pattern: Floats = np.zeros(size)
     if kind < 0.14:
         pattern = np.sin(rows if rng.random() < 0.6 else columns) > rng.uniform(-0.5, 0.7)
     elif kind < 0.22:

@@ -100,7 +100,7 @@ def _cut(
     count, objects, shape = len(boxes), scene.objects, (design.mask_side,) * 2
     lessons = Lessons(
         network_inputs(pyramid, boxes, design.side, design.context),
-        np.tile(np.float32([8, 8, 9, 9]), (count, 1)),
+        np.tile(np.array([8, 8, 9, 9], np.float32), (count, 1)),
         np.zeros(count, np.float32),
         np.zeros((count, *shape), np.uint8),
         np.zeros(count, bool),
@@ -119,7 +119,7 @@ def _cut(
         lessons.label[:] = np.array(labels)[nearest]
         lessons.pose[:] = signature.encode(np.array([o.pose for o in objects]))[nearest]
         if design.traits:
-            lessons.traits[:] = np.array([o.traits[: design.traits] for o in objects])[nearest]
+            lessons.traits[:] = np.array([o.traits for o in objects])[nearest, : design.traits]
         for i in np.flatnonzero(lessons.overlap > CLOSE):
             if (mask := objects[nearest[i]].mask) is not None:
                 box = (lessons.truth[i] / design.context + 0.5) * design.mask_side

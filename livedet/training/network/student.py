@@ -37,11 +37,12 @@ class _Convolution(nn.Module):
 
     def folded(self) -> tuple[Any, Any]:
         """Weights and bias with the normalisation folded in."""
-        weight, norm, bias = self.weight.view(self.shape), self.norm, self.bias
+        norm: Any = self.norm
+        bias: Any = self.bias
+        weight = self.weight.view(self.shape)
         if norm is not None:
-            gain = norm.weight / (norm.running_var + norm.eps).sqrt()  # type: ignore[operator]
+            gain = norm.weight / (norm.running_var + norm.eps).sqrt()
             weight, bias = weight * gain[:, None, None, None], norm.bias - norm.running_mean * gain
-        assert bias is not None
         return weight.numpy(force=True), bias.numpy(force=True)
 
 
@@ -71,7 +72,7 @@ class Student(nn.Module):
             tile = design.mask_side // self._shapes[tap][1]
             self._add(tap, tile * tile, 3 if tile == 4 else 1, head=True)
         self._summary, self._traits = last + 1, nn.Linear(design.summary, max(design.traits, 1))
-        matrices = [layer.weight for layer in self.layers if layer.norm is not None]
+        matrices: list[Any] = [layer.weight for layer in self.layers if layer.norm is not None]
         rest = [p for p in self.parameters() if not any(p is matrix for matrix in matrices)]
         self.optimisers = [
             (RATE, torch.optim.Muon(matrices, weight_decay=DECAY, adjust_lr_fn="match_rms_adamw")),
@@ -120,7 +121,7 @@ class Student(nn.Module):
         loss += BOX_WEIGHT * _mean(error, batch.overlap * (batch.overlap > REACH))
         close = batch.overlap > CLOSE
         if tiles:
-            masks = sum(unfold(part[batch.outlined]) for part in tiles)  # type: ignore[arg-type]
+            masks = sum(unfold(part[batch.outlined]) for part in tiles)
             wanted = batch.masks[batch.outlined] / 255
             error = functional.binary_cross_entropy_with_logits(masks, wanted, reduction="none")  # type: ignore[arg-type]
             loss += MASK_WEIGHT * error.mean((1, 2)).sum() / (len(error) + 1)
@@ -149,7 +150,7 @@ class Student(nn.Module):
             words[:half], batch.masks[:half] = words[:half, :, ::-1], batch.masks[:half, :, ::-1]
             batch.truth[:half] = batch.truth[:half, [2, 1, 0, 3]] * (-1, 1, -1, 1)
             loss = self.loss(Lessons(*map(torch.from_numpy, batch)), torch.arange(len(rows)) < half)  # type: ignore[arg-type]
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             for rate, optimiser in self.optimisers:
                 optimiser.param_groups[0]["lr"] = rate * min(done / 0.02, (1 - done) / 0.8, 1)
                 optimiser.step()
