@@ -67,7 +67,7 @@ def read(document: dict[str, Any], file: Path, problems: Problems) -> list[Entry
     names, entries, repeated = {}, dict[str, Entry](), set()
     for category in document.get("categories") or []:
         with problems.skipping(f"{file}, a category"):
-            names[str(category["id"])] = str(category["name"])
+            names[str(category["id"])] = str(category["name"] or "")
     for place, image in enumerate(document["images"], 1):
         with problems.skipping(f"{file}, image {place}"):
             size, key = stated_size(image.get("width"), image.get("height")), str(image["id"])

@@ -29,6 +29,8 @@ class Columns:
 def _from_table(table: Path, columns: Columns, problems: Problems) -> list[Entry]:
     names, entries = [name for name, _ in columns.parameters], []
     rows = read_table(table, "file", *names, *filter(None, [columns.label]))
+    if not rows:
+        raise LivedetError(f"{table} lists no pictures")
     for name in names:
         values = [row[name.casefold()] for _, row in rows]
         if (commas := [v for v in values if "," in v]) and all(

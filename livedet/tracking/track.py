@@ -11,13 +11,17 @@ from numpy.typing import NDArray
 from livedet.boxes import Boxes
 
 # Evidence is the log odds of a detection, less those of the threshold. Time is in 1/30 s.
-SURE = 0.7  # evidence at which one frame starts a track
-DOUBT = -2.0  # a track is shown until its evidence falls to this
-TRUSTED = 3.0  # the most evidence that a track can bank
-MEMORY = 0.6  # how much of its evidence a track carries to the next frame
+TRUSTED = 3.0  # the most evidence that one frame can give
+MEMORY, LONG_MEMORY = 0.5, 0.92  # how much of its evidence, and its standing, a track keeps a frame
+PAST = 0.5  # the share of belief that rests on the long memory
+STIRRED = 2.5  # belief that movement adds: false objects are mostly parts of the still scene
+WARY = 0.7  # belief that a track needs before it is shown
+DOUBT = 0.0  # and under which it is hidden again
+MISSED = 1.5  # evidence lost in a frame without a sighting
 BRIDGED = 2.5  # how long an unseen track is still shown
 PATIENCE = 15.0  # and how long it keeps its id
 STILL, MOVING = 0.02, 0.1  # of its size: a box that moves less is smoothed, and more is not
+BRISK, STIR_RATE = 0.08, 0.2  # sizes a frame that are clearly movement; how soon that counts
 LOYALTY = 0.5  # merit by which a mode must beat the track's own to replace it
 RELABEL = 1.0  # and more, if its label differs
 
@@ -33,6 +37,11 @@ class Track:
     number: int = -1  # given once it is first shown
     unseen: float = 0.0
     sightings: int = 1
+    stir: float = 0.0  # how much it has moved of late, from 0 to 1
+    shown: bool = False
+
+    def __post_init__(self) -> None:
+        self.standing = self.evidence = min(self.evidence, TRUSTED)
 
     @property
     def size(self) -> float:
@@ -40,10 +49,15 @@ class Track:
         return max(x1 - x0, y1 - y0)
 
     @property
-    def shown(self) -> bool:
-        if self.number < 0:
-            return not self.unseen and self.evidence > (SURE if self.sightings == 1 else 0)
-        return self.evidence > DOUBT and self.unseen < BRIDGED
+    def belief(self) -> float:
+        return (1 - PAST) * self.evidence + PAST * self.standing + STIRRED * self.stir
+
+    def decide(self) -> None:
+        """Whether to show it. What is shown gets the benefit of the doubt."""
+        if self.shown:
+            self.shown = self.belief > DOUBT and self.unseen < BRIDGED
+        else:
+            self.shown = self.belief > WARY and not self.unseen
 
     def expected(self, elapsed: float) -> Boxes:
         return self.box + self.velocity * min(elapsed, 3)
@@ -52,7 +66,7 @@ class Track:
         """Coast on. One that is `hidden` behind another object is not doubted for it."""
         self.box, self.unseen = self.expected(elapsed), self.unseen + elapsed
         if not hidden:
-            self.velocity, self.evidence = self.velocity * 0.6, self.evidence - 1.5
+            self.velocity, self.evidence = self.velocity * 0.6, self.evidence - MISSED
 
     def see(
         self,
@@ -77,8 +91,12 @@ class Track:
         drift = np.array([x0 + x1, y0 + y1] * 2, np.float32) * (pace / 2 / max(elapsed, 0.2))
         if not self.unseen:
             self.velocity = self.velocity + (drift - self.velocity) * (0.15 if crowded else 0.6)
-        self.evidence = MEMORY * self.evidence + (1 - MEMORY) * min(evidence, TRUSTED)
         self.unseen, self.sightings = 0, self.sightings + 1
+        evidence, slowly = min(evidence, TRUSTED), max(1 - LONG_MEMORY, 1 / self.sightings)
+        self.evidence += (1 - MEMORY) * (evidence - self.evidence)
+        self.standing += slowly * (evidence - self.standing)
+        travel = math.hypot(*self.velocity[:2].tolist()) / self.size / BRISK
+        self.stir += STIR_RATE * (min(travel, 1) - self.stir)
 
         fresh = max(0.15 + 0.4 * pace, 1 / self.sightings)
         self.merits = self.merits + (merits - self.merits) * fresh

@@ -14,12 +14,20 @@ from livedet.scanning.patches import Patches, cover_area, cover_objects
 from livedet.scanning.scanner import NARROW, WIDE
 from livedet.tracking.change import changed_area, is_cut, thumbnail
 from livedet.tracking.matching import match, touching
-from livedet.tracking.track import DOUBT, PATIENCE, Track
+from livedet.tracking.track import PATIENCE, Track
 
 RATE = 30  # frames a second, where the caller gives no times
 SEARCH_EVERY = 3  # frames between looks at what has changed
 SCAN_EVERY = 30  # and between full scans
 HUNCH = -1.0  # evidence that is worth following for a frame or two
+FAINTEST = -3.0  # evidence that can still continue a track
+SETTLED, CALM = 1.5, 0.3  # a track with more evidence and less stir needs no search round it
+
+
+def _worth_following(track: Track) -> bool:
+    if track.unseen:
+        return track.number >= 0 and track.unseen <= PATIENCE
+    return track.shown or track.belief > HUNCH
 
 
 class Tracker:
@@ -53,7 +61,7 @@ class Tracker:
         expected = np.array([t.expected(elapsed) for t in self._tracks], np.float32).reshape(-1, 4)
         patches = self._choose_patches(pyramid, everywhere, small, expected)
         level = calibration.margin(detector.threshold)
-        floor = level + (DOUBT - 1 if self._tracks else HUNCH) / calibration.slope
+        floor = level + (FAINTEST if self._tracks else HUNCH) / calibration.slope
         seen = detector.search(pyramid, patches, expected, floor, NARROW if self._frames else WIDE)
         self._update(seen, (calibration.slope * (seen.margin - level)).tolist(), expected, elapsed)
         self._frames += 1
@@ -70,7 +78,8 @@ class Tracker:
         if self._frames % SCAN_EVERY == 0:
             self._searched = small
             return everywhere
-        patches = cover_objects(window, everywhere, expected)
+        restless = [t.evidence < SETTLED or t.stir > CALM or t.unseen > 0 for t in self._tracks]
+        patches = cover_objects(window, everywhere, expected[restless])
         if self._frames % SEARCH_EVERY == 0 or self._lost:
             changed, self._searched = changed_area(self._searched, small, pyramid), small
             patches = np.concatenate([cover_area(window, everywhere, changed), patches])
@@ -93,19 +102,11 @@ class Tracker:
                     crowded[i],
                 )
             else:
-                self._lost |= track.number >= 0 and not track.unseen
+                self._lost |= track.shown and not track.unseen
                 track.miss(
                     elapsed, hidden=any(inside(expected[i], seen.boxes[list(pairs.values())]) > 0.3)
                 )
-        self._tracks = [
-            track
-            for track in self._tracks
-            if (
-                track.unseen <= PATIENCE
-                if track.number >= 0
-                else not track.unseen and track.evidence > HUNCH
-            )
-        ]
+        self._tracks = list(filter(_worth_following, self._tracks))
         for j, strength in enumerate(evidence):
             if strength > HUNCH and j not in pairs.values():
                 mode, still = int(seen.merits[j].argmax()), np.zeros(4, np.float32)
@@ -115,6 +116,8 @@ class Tracker:
 
     def _report(self, seen: Sightings, level: float, pyramid: Pyramid) -> Detections:
         width, height = self._size
+        for track in self._tracks:
+            track.decide()
         shown = [
             track
             for track in self._tracks

@@ -69,7 +69,10 @@ class Cascade:
         boxes = found.boxes[suppress_overlaps(found.boxes, found.margin, effort, OVERLAP)]
         boxes, outputs = self.sifter(pyramid, boxes)
         boxes = boxes[_best(boxes, outputs[:, 0], min(SIFTED, floor - RECOVERY))]
-        boxes, outputs = self.judge(pyramid, np.concatenate([expected, boxes]))
+        if len(expected):  # a window on a tracked object needs no look of its own
+            new = geometry.iou(boxes[:, None], expected).max(1) <= OVERLAP
+            boxes = np.concatenate([expected, boxes[new]])
+        boxes, outputs = self.judge(pyramid, boxes)
         kept = _best(boxes, outputs[:, 0], floor - RECOVERY)
         seen, first = boxes[kept], outputs[kept, 0]
         boxes, outputs = self.judge(pyramid, seen)
