@@ -25,6 +25,7 @@ from livedet.machine.vectors import (
 )
 
 MAX_SHRINK = 16  # 16 x 16 bytes are the most that add up in 16 bits
+TINT = 8  # grey levels by which red less green varies in a compressed grey frame
 LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
@@ -61,6 +62,15 @@ def build_pyramid(frame: Frame, finest: float = 1, threads: int = 1) -> Pyramid:
     band = 2 ** (len(octaves) - 1)
     share(_build, -(-(height // shrink) // band), threads, source, channels, pyramid, band)
     return pyramid
+
+
+def is_colourless(pyramid: Pyramid) -> bool:
+    """Whether the frame is grey, or has one tint throughout."""
+    first, width, height, pitch = pyramid.octaves[max(len(pyramid.octaves) - 2, 0)].tolist()
+    pixels = pyramid.pixels[first : first + height * pitch].view(np.uint8).reshape(height, pitch, 4)
+    return bool(
+        np.ptp(np.subtract(pixels[:, :width, 2], pixels[:, :width, 1], dtype=np.int16)) < TINT
+    )
 
 
 _from_bgr = shuffler([3 * (byte // 4) + min(byte % 4, 2) for byte in range(4 * LANES)])

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from livedet.boxes import Boxes
-from livedet.machine.jit import kernel
+from livedet.machine.jit import inner, kernel
 from livedet.machine.vectors import LANES, load, maximum, minimum, store, where_less
 
 
@@ -23,8 +23,24 @@ def suppress_overlaps(
     Scores under `floor` are left out.
     Two boxes overlap above an IoU of `overlap`, or when `nested` of the smaller lies in the other.
     """
-    order = (-scores).argsort(kind="stable")[: np.count_nonzero(scores >= floor)]
-    return _suppress(boxes, order, limit, overlap, nested)
+    return _suppress(boxes, best_first(scores, floor), limit, overlap, nested)
+
+
+def best_first(scores: NDArray[Any], floor: float = -np.inf) -> NDArray[np.intp]:
+    """A stable `argsort`, through NumPy's vectorised `sort`, which is several times faster."""
+    keys = _keys(np.ascontiguousarray(scores, np.float32), float(floor))
+    keys.sort()
+    return keys & 0xFFFFFFFF
+
+
+@kernel
+def _keys(scores: Any, floor: float) -> Any:
+    """Each score's bits, turned to fall as it rises, above its number."""
+    keys, bits, count = np.empty(len(scores), np.int64), scores.view(np.int32), 0
+    for i in range(len(scores)):
+        keys[count] = ~(bits[i] ^ (bits[i] >> 31 & 0x7FFFFFFF)) << 32 | i
+        count += scores[i] >= floor
+    return keys[:count]
 
 
 @kernel
@@ -50,3 +66,40 @@ def _suppress(boxes: Any, order: Any, limit: int, overlap: float, nested: float)
             out = where_less(allowed, shared, 1, load(sides, 4 * pitch + i, LANES))
             store(sides, 4 * pitch + i, out)
     return order[:count]
+
+
+@inner
+def _overlap(first: Any, second: Any) -> float:
+    shared = own = other = 1.0
+    for axis in range(2):
+        shared *= max(min(first[axis + 2], second[axis + 2]) - max(first[axis], second[axis]), 0)
+        own, other = (
+            own * (first[axis + 2] - first[axis]),
+            other * (second[axis + 2] - second[axis]),
+        )
+    return shared / (own + other - shared)
+
+
+@kernel
+def vote(boxes: Boxes, margin: Any, best: Any, agreeing: float, temperature: float) -> Any:
+    """For each of the `best` boxes, the mean of those that overlap it, and their pooled margin.
+
+    A box with `temperature` less margin has 1/e of the vote. Columns after a box's four are
+    averaged too.
+    """
+    means, pooled = (
+        np.zeros((len(best), boxes.shape[1]), np.float32),
+        np.empty(len(best), np.float32),
+    )
+    for i in range(len(best)):
+        own, weight = best[i], 0.0
+        for j in range(len(boxes)):
+            if j == own or _overlap(boxes[own], boxes[j]) > agreeing:
+                share = np.exp(min(np.float64(margin[j] - margin[own]), 0) / temperature)
+                weight += share
+                for column in range(boxes.shape[1]):
+                    means[i, column] += share * boxes[j, column]
+        for column in range(boxes.shape[1]):
+            means[i, column] /= weight
+        pooled[i] = margin[own] + temperature * np.log(weight)
+    return means, pooled

@@ -10,6 +10,7 @@ from livedet.errors import require
 from livedet.features.pyramid import Pyramid
 from livedet.scanning.bank import Bank
 from livedet.scanning.candidates import Candidates
+from livedet.scanning.suppression import best_first
 from livedet.verifiers.none import BankAlone
 from livedet.verifiers.verifier import Verdict
 
@@ -45,4 +46,4 @@ class _Rescorer:
         )
         odds = self.ensemble.log_odds(self.bank.pooled(pyramid, boxes))[:, 0]
         margin = margin + (WEIGHT * odds.clip(-MOST_ODDS, MOST_ODDS)).astype(np.float32)
-        return Verdict(boxes, margin).take((-margin).argsort(kind="stable"))
+        return Verdict(boxes, margin).take(best_first(margin))

@@ -18,6 +18,7 @@ from livedet.machine.vectors import (
     load,
     maximum,
     minimum,
+    shuffler,
     store,
     total,
     view,
@@ -134,10 +135,15 @@ class Runner:
             float(net.context),
         )
 
-    def __call__(self, pyramid: Pyramid, boxes: Boxes) -> tuple[Boxes, NDArray[np.float32]]:
-        """The corrected boxes, and the heads' outputs side by side. Column 0 is the margin."""
+    def __call__(
+        self, pyramid: Pyramid, boxes: Boxes, mirror: bool = False
+    ) -> tuple[Boxes, NDArray[np.float32]]:
+        """The corrected boxes, and the heads' outputs side by side. Column 0 is the margin.
+
+        With `mirror` the network sees each crop's mirror image, of which the outputs then speak.
+        """
         moved, outputs = np.empty_like(boxes), np.empty((len(boxes), self._width), np.float32)
-        share(_run, len(boxes), self._threads, pyramid, self._plan, boxes, moved, outputs)
+        share(_run, len(boxes), self._threads, pyramid, self._plan, boxes, mirror, moved, outputs)
         return moved, outputs
 
     def heads(self, outputs: NDArray[np.float32]) -> list[NDArray[np.float32]]:
@@ -193,6 +199,18 @@ def _look(pyramid: Pyramid, box: Any, side: int, context: float, pixels: Any) ->
     return x, y, size
 
 
+_reversed = shuffler(range(LANES - 1, -1, -1))
+
+
+@inner
+def _mirror(pixels: Any, side: int) -> None:
+    for row in range(0, side * side, side):
+        for x in range(0, side // 2, LANES):
+            left, right = load(pixels, row + x, LANES), load(pixels, row + side - LANES - x, LANES)
+            store(pixels, row + x, _reversed(right, right))
+            store(pixels, row + side - LANES - x, _reversed(left, left))
+
+
 @kernel
 def network_inputs(pyramid: Pyramid, boxes: Boxes, side: int, context: float) -> Any:
     """(N, side, side, 4) bytes: exactly what a network sees of each box, for training it."""
@@ -204,7 +222,9 @@ def network_inputs(pyramid: Pyramid, boxes: Boxes, side: int, context: float) ->
 
 
 @kernel
-def _run(turn: Turn, pyramid: Pyramid, plan: _Plan, boxes: Boxes, moved: Any, outputs: Any) -> None:
+def _run(
+    turn: Turn, pyramid: Pyramid, plan: _Plan, boxes: Boxes, mirror: bool, moved: Any, outputs: Any
+) -> None:
     pixels, maps = np.empty(plan.side * plan.side, np.uint32), np.zeros(plan.room, np.uint8)
     pitch = 4 * (plan.side + 2)
     for i in range(pitch * (plan.side + 2)):
@@ -212,6 +232,8 @@ def _run(turn: Turn, pyramid: Pyramid, plan: _Plan, boxes: Boxes, moved: Any, ou
     task = first_task(turn)
     while task >= 0:
         x, y, size = _look(pyramid, boxes[task], plan.side, plan.context, pixels)
+        if mirror:
+            _mirror(pixels, plan.side)
         _standardise(pixels, plan.side, maps, pitch + 4, pitch)
         for layer in range(len(plan.steps)):
             sites, apart = slice(plan.steps[layer, 0], plan.steps[layer, 1]), plan.steps[layer, 2]
@@ -221,7 +243,8 @@ def _run(turn: Turn, pyramid: Pyramid, plan: _Plan, boxes: Boxes, moved: Any, ou
             else:
                 convolve(plan.layers, layer, maps, starts, apart, maps, ends)
         for axis, centre in enumerate((x, y)):
-            middle = centre + size * min(max(outputs[task, 1 + axis], -1), 1)
+            way = -1 if mirror and axis == 0 else 1
+            middle = centre + way * size * min(max(outputs[task, 1 + axis], -1), 1)
             half = size * np.exp(min(max(np.float64(outputs[task, 3 + axis]), -2), 1)) / 2
             moved[task, axis], moved[task, axis + 2] = middle - half, middle + half
         task = next_task(turn)

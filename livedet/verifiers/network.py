@@ -9,15 +9,17 @@ from numpy.typing import NDArray
 from livedet import boxes as geometry
 from livedet.boxes import Boxes
 from livedet.errors import require
-from livedet.features.pyramid import Pyramid
+from livedet.features.pyramid import Pyramid, is_colourless
 from livedet.scanning.bank import Bank
 from livedet.scanning.candidates import Candidates
-from livedet.scanning.suppression import suppress_overlaps
+from livedet.scanning.suppression import suppress_overlaps, vote
 from livedet.verifiers.convnet import VERDICT, Net, Runner
 from livedet.verifiers.verifier import Verdict
 
 OVERLAP = 0.5  # windows this alike would end on the same object
-SIFTED = -3.0  # the least margin from the sifter that earns the judge's time
+SIFTED = -2.0  # the least margin from the sifter that earns the judge's time
+AGREED = 0.8  # boxes this alike need only one second look
+GREY_EFFORT = 3  # without colour, the bank ranks objects lower among its windows
 RECOVERY = 1.5  # how much a second look can add to a margin
 APART, NESTED = 0.45, 0.85  # two objects overlap less than this, and neither is so far in the other
 
@@ -66,27 +68,35 @@ class Cascade:
     def verify(
         self, pyramid: Pyramid, found: Candidates, expected: Boxes, effort: int, floor: float
     ) -> Verdict:
-        boxes = found.boxes[suppress_overlaps(found.boxes, found.margin, effort, OVERLAP)]
-        boxes, outputs = self.sifter(pyramid, boxes)
-        boxes = boxes[_best(boxes, outputs[:, 0], min(SIFTED, floor - RECOVERY))]
-        if len(expected):  # a window on a tracked object needs no look of its own
-            new = geometry.iou(boxes[:, None], expected).max(1) <= OVERLAP
-            boxes = np.concatenate([expected, boxes[new]])
-        boxes, outputs = self.judge(pyramid, boxes)
-        kept = _best(boxes, outputs[:, 0], floor - RECOVERY)
-        seen, first = boxes[kept], outputs[kept, 0]
+        seen, sifted = self._sift(pyramid, found, expected, effort, min(SIFTED, floor - RECOVERY))
+        seen, outputs = self.judge(pyramid, seen, mirror=True)
+        so_far = sifted + outputs[:, 0]
+        kept = suppress_overlaps(seen, so_far, len(seen), AGREED, floor=2 * (floor - RECOVERY))
+        seen, so_far = seen[kept], so_far[kept]
         boxes, outputs = self.judge(pyramid, seen)
-        margin = (first + outputs[:, 0]) / 2
+        margin = (so_far + outputs[:, 0]) / 3
         kept = suppress_overlaps(boxes, margin, len(boxes), APART, NESTED)
-        signature, *masks = self.judge.heads(outputs[kept])
+        signature, *masks = self.judge.heads(outputs)
+        opinions = np.concatenate([boxes, signature[:, 0, 0, VERDICT:]], 1)
+        agreed, masks = vote(opinions, margin, kept, APART, 1.0)[0], [part[kept] for part in masks]
         return Verdict(
-            boxes[kept],
+            agreed[:, :4].copy(),
             margin[kept],
-            signature[:, 0, 0, VERDICT:] @ self._signatures[:-1] + self._signatures[-1],
+            agreed[:, 4:] @ self._signatures[:-1] + self._signatures[-1],
             sum(map(unfold, masks)) if masks else None,  # type: ignore[arg-type]
             squares(seen[kept], self._context),
         )
 
-
-def _best(boxes: Boxes, margin: NDArray[np.float32], floor: float) -> NDArray[np.intp]:
-    return suppress_overlaps(boxes, margin, len(boxes), OVERLAP, floor=floor)
+    def _sift(
+        self, pyramid: Pyramid, found: Candidates, expected: Boxes, effort: int, floor: float
+    ) -> tuple[Boxes, NDArray[np.float32]]:
+        """The boxes that are worth judging, `expected` first, and the sifter's margins."""
+        effort *= GREY_EFFORT if effort and is_colourless(pyramid) else 1
+        windows = found.boxes[suppress_overlaps(found.boxes, found.margin, effort, OVERLAP)]
+        boxes, outputs = self.sifter(pyramid, np.concatenate([expected, windows]))
+        known, margin = len(expected), outputs[:, 0]
+        ranks = np.concatenate([np.full(known, np.inf, np.float32), margin[known:]])
+        boxes[:known] = expected
+        kept = suppress_overlaps(boxes, ranks, len(boxes), OVERLAP, floor=floor)
+        kept = np.concatenate([np.arange(known), kept[kept >= known]])
+        return boxes[kept], margin[kept]

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from livedet.boxes import Boxes, iou
+from livedet.boxes import Boxes
 from livedet.features.pyramid import Pyramid
 from livedet.scanning.bank import Bank
 from livedet.scanning.candidates import Candidates
-from livedet.scanning.suppression import suppress_overlaps
+from livedet.scanning.suppression import best_first, suppress_overlaps, vote
 from livedet.verifiers.verifier import Verdict
 
 APART, NESTED = 0.3, 0.65  # two objects overlap less than this, and neither is so far in the other
@@ -24,14 +24,10 @@ class BankAlone:
     def verify(
         self, pyramid: Pyramid, found: Candidates, expected: Boxes, effort: int, floor: float
     ) -> Verdict:
-        found = found.take((-found.margin).argsort(kind="stable")[: VOTERS * effort])
+        found = found.take(best_first(found.margin)[: VOTERS * effort])
         reach = floor - TEMPERATURE * np.log(VOTERS)
-        best = found.take(
-            suppress_overlaps(found.boxes, found.margin, effort, APART, NESTED, reach)
-        )
-        behind = np.minimum(found.margin - best.margin[:, None], 0)
-        votes = np.exp(behind / TEMPERATURE) * (iou(best.boxes[:, None], found.boxes) > AGREEING)
-        weight = votes.sum(1)
-        boxes = self.bank.refitted(pyramid, votes @ found.boxes / weight[:, None])
-        verdict = Verdict(boxes, best.margin + TEMPERATURE * np.log(weight))
+        best = suppress_overlaps(found.boxes, found.margin, effort, APART, NESTED, reach)
+        boxes, margin = vote(found.boxes, found.margin, best, AGREEING, TEMPERATURE)
+        boxes = self.bank.refitted(pyramid, boxes)
+        verdict = Verdict(boxes, margin)
         return verdict.take(suppress_overlaps(boxes, verdict.margin, effort, APART, NESTED))

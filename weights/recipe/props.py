@@ -1,7 +1,6 @@
 """Walls, cloth, print and limbs: what a scene needs beside its people and hands."""
 
 import string
-
 from typing import Any
 
 import cv2
