@@ -17,8 +17,9 @@ from livedet.machine.crew import cores
 from livedet.masks import SIDE, refine_masks
 from livedet.model import Model
 from livedet.scanning.patches import NOWHERE, Patches, cover_frame, effort_for
-from livedet.scanning.scanner import WIDE, Gate, Scanner
+from livedet.scanning.scanner import VOTING, WIDE, Gate, Scanner
 from livedet.scanning.sizes import SMALLEST_PIXELS
+from livedet.verifiers.network import Cascade
 from livedet.verifiers.none import BankAlone
 from livedet.verifiers.verifier import Verifier
 
@@ -70,6 +71,7 @@ class Detector:
         if model.verifier and verifier != "none":
             self._verifier = model.verifier.start(model.bank, self.threads)
             self.calibration = model.verifier_calibration
+        self.gate = WIDE if isinstance(self._verifier, Cascade) else VOTING
         self.threshold = self.calibration.threshold if threshold is None else float(threshold)
         self.min_size, self.max_size, self.max_detections = min_size, max_size, int(max_detections)
         self._check_settings()
@@ -93,7 +95,9 @@ class Detector:
     def __call__(self, frame: Frame) -> Detections:
         """`frame` is uint8 BGR, BGRA or grey."""
         pyramid, patches = self.prepare(frame)
-        seen = self.search(pyramid, patches, NO_BOXES, self.calibration.margin(self.threshold))
+        seen = self.search(
+            pyramid, patches, NO_BOXES, self.calibration.margin(self.threshold), self.gate
+        )
         mode, untracked = seen.merits.argmax(1), np.full(len(seen.boxes), -1)
         return self.describe(seen.boxes, seen.margin, mode, seen.masks, untracked, pyramid)
 
@@ -109,7 +113,7 @@ class Detector:
         return pyramid, cover_frame(window, width, height, smallest, largest)
 
     def search(
-        self, pyramid: Pyramid, patches: Patches, expected: Boxes, floor: float, gate: Gate = WIDE
+        self, pyramid: Pyramid, patches: Patches, expected: Boxes, floor: float, gate: Gate
     ) -> Sightings:
         """The objects in some patches, or at `expected` boxes, whose margin reaches `floor`."""
         candidates = self._scanner.scan(pyramid, patches, gate)

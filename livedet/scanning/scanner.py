@@ -29,7 +29,8 @@ class Gate(NamedTuple):
     breadth: float
 
 
-WIDE = Gate(0.0, 3.4)  # loses under 2% of an exhaustive scan's detections
+# Each keeps over 98% of an exhaustive scan's detections. Windows that vote need their neighbours.
+WIDE, VOTING = Gate(0.0, 3.8), Gate(0.0, 4.8)
 NARROW = Gate(0.04, 0.48)  # for searches that are repeated: mining, and tracking
 
 
@@ -49,7 +50,7 @@ class Scanner:
         self._bank = _Packed(layers, bank.palette, bank.boxes, *bank.window.shape)
         self._window, self._threads = bank.window, threads
 
-    def scan(self, pyramid: Pyramid, patches: Patches, gate: Gate = WIDE) -> Candidates:
+    def scan(self, pyramid: Pyramid, patches: Patches, gate: Gate) -> Candidates:
         """The best mode, its margin and its box, for each window that passes the gate."""
         slots = _allot(patches, *gate)
         found = Candidates(

@@ -15,6 +15,7 @@ UNLIKE = 0.06  # the cost of each unit of merit by which a sighting disfavours t
 MOST_UNLIKE = 0.6
 FAINT = 0.25  # the cost of each unit of evidence under the threshold
 UNPROVEN = 0.3  # the cost of a track that has not been shown yet
+TOUCHING = 0.8  # objects this close can be seen as one
 LARGEST_RATIO = 2.2  # of sizes
 
 
@@ -26,7 +27,7 @@ def _spot(box: list[float]) -> tuple[complex, float]:
 def touching(boxes: Boxes) -> list[bool]:
     """Whether each box is close enough to another for a detector to merge them."""
     spots = list(map(_spot, boxes.tolist()))
-    return [sum(abs(at - other) < 0.8 * size for other, _ in spots) > 1 for at, size in spots]
+    return [sum(abs(at - other) < TOUCHING * size for other, _ in spots) > 1 for at, size in spots]
 
 
 def match(

@@ -14,14 +14,15 @@ from livedet.boxes import Boxes
 TRUSTED = 3.0  # the most evidence that one frame can give
 MEMORY, LONG_MEMORY = 0.5, 0.92  # how much of its evidence, and its standing, a track keeps a frame
 PAST = 0.5  # the share of belief that rests on the long memory
-STIRRED = 2.5  # belief that movement adds: false objects are mostly parts of the still scene
-WARY = 0.7  # belief that a track needs before it is shown
-DOUBT = 0.0  # and under which it is hidden again
+STIRRED = 3.5  # belief that movement adds: false objects are mostly parts of the still scene
+WARY = 1.1  # belief that a track needs before it is shown
+DOUBT = 0.6  # and under which it is hidden again
 MISSED = 1.5  # evidence lost in a frame without a sighting
 BRIDGED = 2.5  # how long an unseen track is still shown
 PATIENCE = 15.0  # and how long it keeps its id
 STILL, MOVING = 0.02, 0.1  # of its size: a box that moves less is smoothed, and more is not
 BRISK, STIR_RATE = 0.08, 0.2  # sizes a frame that are clearly movement; how soon that counts
+CROWDED_TURN = 0.05  # how far a sighting beside another object moves the velocity
 LOYALTY = 0.5  # merit by which a mode must beat the track's own to replace it
 RELABEL = 1.0  # and more, if its label differs
 
@@ -90,7 +91,9 @@ class Track:
         self.box = expected + (box - expected) * (0.2 + 0.7 * pace)
         drift = np.array([x0 + x1, y0 + y1] * 2, np.float32) * (pace / 2 / max(elapsed, 0.2))
         if not self.unseen:
-            self.velocity = self.velocity + (drift - self.velocity) * (0.15 if crowded else 0.6)
+            self.velocity = self.velocity + (drift - self.velocity) * (
+                CROWDED_TURN if crowded else 0.6
+            )
         self.unseen, self.sightings = 0, self.sightings + 1
         evidence, slowly = min(evidence, TRUSTED), max(1 - LONG_MEMORY, 1 / self.sightings)
         self.evidence += (1 - MEMORY) * (evidence - self.evidence)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from livedet.boxes import Boxes, clipped, inside
+from livedet.boxes import Boxes, clipped, inside, sizes
 from livedet.detections import Detections
 from livedet.detector import Detector, Sightings
 from livedet.features.frames import Frame
@@ -19,9 +19,10 @@ from livedet.tracking.track import PATIENCE, Track
 RATE = 30  # frames a second, where the caller gives no times
 SEARCH_EVERY = 3  # frames between looks at what has changed
 SCAN_EVERY = 30  # and between full scans
+PART = 0.55  # of a box
 HUNCH = -1.0  # evidence that is worth following for a frame or two
 FAINTEST = -3.0  # evidence that can still continue a track
-SETTLED, CALM = 1.5, 0.3  # a track with more evidence and less stir needs no search round it
+SETTLED, CALM = 1.5, 0.1  # a track with more evidence and less stir needs no search round it
 
 
 def _worth_following(track: Track) -> bool:
@@ -62,7 +63,10 @@ class Tracker:
         patches = self._choose_patches(pyramid, everywhere, small, expected)
         level = calibration.margin(detector.threshold)
         floor = level + (FAINTEST if self._tracks else HUNCH) / calibration.slope
-        seen = detector.search(pyramid, patches, expected, floor, NARROW if self._frames else WIDE)
+        repeated = self._frames and detector.gate is WIDE  # votes must not depend on the frame
+        seen = detector.search(
+            pyramid, patches, expected, floor, NARROW if repeated else detector.gate
+        )
         self._update(seen, (calibration.slope * (seen.margin - level)).tolist(), expected, elapsed)
         self._frames += 1
         return self._report(seen, level, pyramid)
@@ -108,11 +112,16 @@ class Tracker:
                 )
         self._tracks = list(filter(_worth_following, self._tracks))
         for j, strength in enumerate(evidence):
-            if strength > HUNCH and j not in pairs.values():
+            if strength > HUNCH and j not in pairs.values() and not self._covers(seen.boxes[j]):
                 mode, still = int(seen.merits[j].argmax()), np.zeros(4, np.float32)
                 self._tracks.append(
                     Track(seen.boxes[j], strength, seen.merits[j], seen.masks[j], mode, still)
                 )
+
+    def _covers(self, box: Boxes) -> bool:
+        """Whether a new box lies mostly on a shown object of like size, and so is part of it."""
+        alike = (t for t in self._tracks if t.shown and t.size < 2 * sizes(box))
+        return any(inside(box, track.box) > PART for track in alike)
 
     def _report(self, seen: Sightings, level: float, pyramid: Pyramid) -> Detections:
         width, height = self._size

@@ -7,7 +7,9 @@ import sys
 import time
 from pathlib import Path
 
-PEERS = os.environ.get("LIVEDET_PEERS")  # a Python that has mediapipe==0.10.21 and dlib
+PEERS = os.environ.get(
+    "LIVEDET_PEERS"
+)  # a Python that has mediapipe==0.10.21, ai-edge-litert and dlib
 
 
 def row(*cells):
@@ -38,7 +40,9 @@ def seconds(work, rounds=3):
 def peer(name, *arguments):
     """Call a function of `peers.py` in the peers' environment, which has another NumPy."""
     if not PEERS:
-        sys.exit("set LIVEDET_PEERS to a Python that has mediapipe==0.10.21 and dlib")
+        sys.exit(
+            "set LIVEDET_PEERS to a Python that has mediapipe==0.10.21, ai-edge-litert and dlib"
+        )
     done = subprocess.run(
         [PEERS, Path(__file__).with_name("peers.py"), name],
         input=pickle.dumps(arguments),

@@ -253,18 +253,17 @@ def car_views():
         backgrounds(paths[: len(paths) // 2]),
         backgrounds(paths[len(paths) // 2 :]),
     )
-    machine = train(examples, background, whitened_distance(examples), 8, 256, 0.3, rng)
+    machine = train(examples, background, whitened_distance(examples), 8, 400, 1, rng)
     tree = ModeTree(machine, np.arange(len(examples)))
-    heading("modes", "view accuracy", "detection at 1%")
+    heading("modes", "view accuracy", "with standardised scores", "detection at 1%")
     for count in (400, 600, 800):
         modes = tree.medoids(count)
-        found = scores(machine, modes, tests.cells)
-        accuracy = float(np.mean(views[modes[found.argmax(1)]] == truth))
-        row(
-            count,
-            accuracy,
-            detection_rate(found.max(1), scores(machine, modes, negatives).max(1), 0.01),
+        found, usual, false = (
+            scores(machine, modes, c) for c in (tests.cells, examples.cells, negatives)
         )
+        ways = found, (found - usual.mean(0)) / usual.std(0)
+        accuracies = (float(np.mean(views[modes[way.argmax(1)]] == truth)) for way in ways)
+        row(count, *accuracies, detection_rate(found.max(1), false.max(1), 0.01))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import os
 import pickle
 import sys
 import time
+import timeit
 
 import cv2
 import numpy as np
@@ -51,6 +52,17 @@ def mediapipe_boxes(pictures):
             rows.append([*box.ravel().tolist(), side.classification[0].score])
         results.append(rows)
     return results
+
+
+def palm_network_time(threads):
+    """MediaPipe's lite palm detector alone, without resizing or decoding boxes."""
+    import mediapipe
+    from ai_edge_litert.interpreter import Interpreter
+
+    path = os.path.join(mediapipe.__path__[0], "modules/palm_detection/palm_detection_lite.tflite")
+    network = Interpreter(path, num_threads=threads)
+    network.allocate_tensors()
+    return min(timeit.repeat(network.invoke, number=50, repeat=5)) / 50 * 1e3
 
 
 def dlib_time(pictures):

@@ -152,6 +152,8 @@ def parts():
         "slowest 1% of tracked frames, clips/dev",
         float(np.mean(np.sort(np.concatenate(every))[-5:])),
     )
+    for threads in (1, 2):
+        row(f"MediaPipe's palm network, {threads} threads", peer("palm_network_time", threads))
     row("dlib, five filters", peer("dlib_time", list(map(packed, frames[::4]))))
 
 

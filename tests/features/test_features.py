@@ -8,7 +8,7 @@ from samples import hand_frame
 
 from livedet.features.colour import NO_COLOUR, opponent_palette
 from livedet.features.hog import CELL, CONTRAST, describe
-from livedet.features.pyramid import build_pyramid, crop
+from livedet.features.pyramid import build_pyramid, crop, is_colourless
 
 sides = st.integers(16, 150)
 
@@ -72,3 +72,10 @@ def test_a_grey_frame_is_its_own_three_channels():
         for f in (grey, grey.repeat(3, 2))
     )
     np.testing.assert_array_equal(one, three)
+
+
+def test_grey_and_tinted_frames_are_colourless():
+    frame = hand_frame()[0]
+    grey = frame[..., 1:2]
+    frames = frame, grey, np.clip(grey + np.array([-20, 0, 15]), 0, 255).astype(np.uint8)
+    assert [is_colourless(build_pyramid(one)) for one in frames] == [False, True, True]

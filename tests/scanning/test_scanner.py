@@ -11,7 +11,7 @@ from livedet import boxes as geometry
 from livedet.scanning.bank import BLOCK, Window
 from livedet.scanning.patches import cover_frame, cover_objects
 from livedet.scanning.scanner import Gate, Scanner
-from livedet.scanning.suppression import suppress_overlaps
+from livedet.scanning.suppression import best_first, suppress_overlaps, vote
 
 
 def test_an_open_gate_gives_the_exhaustive_scan(detector):
@@ -28,18 +28,15 @@ def test_an_open_gate_gives_the_exhaustive_scan(detector):
 
 @needs_data
 @pytest.mark.parametrize("verifier", ["auto", "none"])
-def test_the_gate_keeps_the_exhaustive_scans_detections(verifier, monkeypatch):
+def test_the_gate_keeps_the_exhaustive_scans_detections(verifier):
     fast, slow = (livedet.Detector(verifier=verifier) for _ in range(2))
-    monkeypatch.setattr(
-        slow._scanner, "scan", lambda *seen: references.exhaustive_scan(slow.model.bank, *seen[:2])
-    )
-    kept = []
-    for path in sorted((DATA / "hands/dev-signing").glob("*/*.jpg"))[::6]:
+    slow.gate, kept = Gate(1, 0), []
+    for path in sorted((DATA / "hands/dev-signing").glob("*/*.jpg")):
         frame = cv2.imread(str(path))
         kept += list(
             geometry.iou(slow(frame).xyxy[:, None], fast(frame).xyxy).max(1, initial=0) > 0.5
         )
-    assert len(kept) > 30
+    assert len(kept) > 300
     assert np.mean(kept) >= 0.98
 
 
@@ -85,3 +82,23 @@ def test_some_window_fits_any_object_in_the_frame(width, height, across, down, s
         assert (
             max(geometry.iou(box, windows).max() for windows in windows_of(patches, window)) > 0.68
         )
+
+
+@given(st.lists(st.integers(-40, 40)), st.integers(-50, 50))
+def test_best_first_is_a_stable_sort(numbers, floor):
+    scores = np.array(numbers, np.float32) / 7
+    order = np.argsort(-scores, kind="stable")
+    assert best_first(scores, floor / 4).tolist() == order[scores[order] >= floor / 4].tolist()
+
+
+@given(st.integers(0, 999))
+def test_votes_are_weighted_means(seed):
+    rng = np.random.default_rng(seed)
+    boxes = geometry.centred(rng.uniform(0, 20, (30, 2)), rng.uniform(10, 30, (30, 2)))
+    boxes, margin = boxes.astype(np.float32), rng.normal(size=30).astype(np.float32)
+    best = suppress_overlaps(boxes, margin, 5, 0.3)
+    votes = np.exp(np.minimum(margin - margin[best, None], 0) / 0.5)
+    votes *= geometry.iou(boxes[best, None], boxes) > 0.3
+    means, pooled = vote(boxes, margin, best, 0.3, 0.5)
+    np.testing.assert_allclose(means, votes @ boxes / votes.sum(1)[:, None], atol=1e-3)
+    np.testing.assert_allclose(pooled, margin[best] + 0.5 * np.log(votes.sum(1)), atol=1e-4)

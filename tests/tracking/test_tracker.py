@@ -6,6 +6,7 @@ from samples import SIZE, compose, hand, hand_frame, moving_hand, room
 import livedet
 from livedet.boxes import centres, iou, sizes
 from livedet.teaching.lesson import clutter
+from livedet.tracking.track import Track
 
 
 def track(detector, frames):
@@ -79,3 +80,17 @@ def test_odd_times_and_sizes_are_survived(detector):
     assert len(tracker(np.rot90(frame))) == 1
     with pytest.raises(ValueError, match="seconds"):
         tracker(frame, float("nan"))
+
+
+@pytest.mark.parametrize(("step", "shown"), [(0, False), (6, True)])
+def test_a_faint_object_is_shown_only_if_it_moves(step, shown):
+    merits, mask, box = (
+        np.zeros(1, np.float32),
+        np.zeros((4, 4), np.uint8),
+        np.float32([0, 0, 50, 50]),
+    )
+    faint = Track(box, 0.2, merits, mask, 0, np.zeros(4, np.float32))
+    for frame in range(1, 9):
+        faint.see(box + step * frame, 0.2, merits, mask, 1, ["hand"], crowded=False)
+        faint.decide()
+    assert faint.shown == shown

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -13,11 +14,15 @@ from livedet.boxes import iou
 from livedet.datasets.reading import read_dataset
 from livedet.datasets.scenes import Instance, Scene
 from livedet.features.colour import NO_COLOUR
+from livedet.features.pyramid import build_pyramid
 from livedet.scanning.bank import Window
 from livedet.teaching.lesson import clutter
 from livedet.training.examples import Examples, cut_examples
 from livedet.training.holdout import hold_out
 from livedet.training.kernels import chamfer_distance, squared_distances
+from livedet.training.refitting import train_refit
+from livedet.training.staging import Stager
+from livedet.training.workers import SceneStream
 
 
 def success(model, labelled=True):
@@ -175,3 +180,14 @@ def test_the_recipe_runs(tmp_path):
         livedet.Model.load(tmp_path / "h.npz").modes.parameters
         == livedet.Model.load("hands").modes.parameters
     )
+
+
+def test_a_refit_moves_loose_boxes_onto_their_objects(signs, sign_model):
+    model, dataset = livedet.Model.load(sign_model), read_dataset([signs])
+    stager = Stager(dataset.records, model.bank.window, model.sizes, False, dataset.problems)
+    bank = replace(model.bank, refit=train_refit(SceneStream(stager), model.bank, 0.5))
+    gains = []
+    for picture, box, _ in map(sign_scene, range(500, 520)):
+        loose = (box + np.array([6, -5, 9, -2]))[None].astype(np.float32)
+        gains.append(iou(bank.refitted(build_pyramid(picture), loose), box) - iou(loose, box))
+    assert np.mean(gains) > 0.05

@@ -34,3 +34,16 @@ def test_the_judge_tightens_a_loose_box(detector):
     loose = (hand.box + np.array([15, 10, 40, 30]))[None].astype(np.float32)
     moved = Runner(detector.model.verifier.judge)(build_pyramid(frame), loose)[0]
     assert iou(loose[0], hand.box) < 0.6 < 0.75 < iou(moved[0], hand.box)
+
+
+def test_a_mirrored_look_is_a_look_at_the_mirrored_frame(detector):
+    def flipped(boxes):
+        return np.array([320, 0, 320, 0], np.float32) + boxes[:, [2, 1, 0, 3]] * np.float32(
+            [-1, 1, -1, 1]
+        )
+
+    frame, judge = hand_frame()[0], Runner(detector.model.verifier.judge)
+    moved, outputs = judge(build_pyramid(frame), BOXES[:1], mirror=True)
+    other, expected = judge(build_pyramid(frame[:, ::-1]), flipped(BOXES[:1]).copy())
+    np.testing.assert_allclose(moved, flipped(other), atol=1.5)
+    assert outputs[0, 0] == pytest.approx(expected[0, 0], abs=0.2)
