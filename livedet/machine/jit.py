@@ -9,6 +9,8 @@ from typing import Any
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from livedet import __version__
 
@@ -45,13 +47,22 @@ class _Announcer(event.Listener):
 event.register("numba:compile", _Announcer())
 
 
+class _Cache(FunctionCache):
+    """Numba's own first sets up its whole compiler, which finished code does not need."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Callable[..., Any]) -> Compiled:
     """Compile an entry point: it is called from Python, frees the GIL and is cached on disk."""
     # Numba names the cache after the function, and misses changes to callees in other files.
     function.__qualname__ += f"_{_STAMP}"
     compiled = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     with contextlib.suppress(RuntimeError):  # nowhere to write: compile at each start
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     return compiled
 
 

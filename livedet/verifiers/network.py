@@ -20,6 +20,7 @@ OVERLAP = 0.5  # windows this alike would end on the same object
 SIFTED = -2.0  # the least margin from the sifter that earns the judge's time
 AGREED = 0.8  # boxes this alike need only one second look
 GREY_EFFORT = 3  # without colour, the bank ranks objects lower among its windows
+JUDGED = 0.18  # of the sifted windows, the largest share that is judged
 RECOVERY = 1.5  # how much a second look can add to a margin
 APART, NESTED = 0.45, 0.85  # two objects overlap less than this, and neither is so far in the other
 
@@ -92,11 +93,12 @@ class Cascade:
     ) -> tuple[Boxes, NDArray[np.float32]]:
         """The boxes that are worth judging, `expected` first, and the sifter's margins."""
         effort *= GREY_EFFORT if effort and is_colourless(pyramid) else 1
+        most = len(expected) + 4 + int(JUDGED * effort)
         windows = found.boxes[suppress_overlaps(found.boxes, found.margin, effort, OVERLAP)]
         boxes, outputs = self.sifter(pyramid, np.concatenate([expected, windows]))
         known, margin = len(expected), outputs[:, 0]
         ranks = np.concatenate([np.full(known, np.inf, np.float32), margin[known:]])
         boxes[:known] = expected
-        kept = suppress_overlaps(boxes, ranks, len(boxes), OVERLAP, floor=floor)
+        kept = suppress_overlaps(boxes, ranks, most, OVERLAP, floor=floor)
         kept = np.concatenate([np.arange(known), kept[kept >= known]])
         return boxes[kept], margin[kept]
