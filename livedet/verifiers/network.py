@@ -75,7 +75,7 @@ class Cascade:
         kept = suppress_overlaps(seen, so_far, len(seen), AGREED, floor=2 * (floor - RECOVERY))
         seen, so_far = seen[kept], so_far[kept]
         boxes, outputs = self.judge(pyramid, seen)
-        margin = (so_far + outputs[:, 0]) / 3
+        margin = np.divide(so_far + outputs[:, 0], 3, dtype=np.float32)
         kept = suppress_overlaps(boxes, margin, len(boxes), APART, NESTED)
         signature, *masks = self.judge.heads(outputs)
         opinions = np.concatenate([boxes, signature[:, 0, 0, VERDICT:]], 1)

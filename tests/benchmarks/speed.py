@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import av
@@ -241,12 +242,13 @@ def files():
     heading("200 clips to JSON Lines", "seconds")
     for jobs in (1, 2):
         row(
-            f"{jobs} jobs",
+            f"{jobs} jobs, on as many cores",
             wall(
                 *command(
                     "run", folder, "-o", Path(WORK.name, "results"), "--jobs", jobs, "--overwrite"
                 ),
                 rounds=1,
+                preexec_fn=partial(os.sched_setaffinity, 0, sorted(os.sched_getaffinity(0))[:jobs]),
             ),
         )
 
