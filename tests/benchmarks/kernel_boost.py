@@ -7,6 +7,7 @@ from samples import DATA
 from sklearn.decomposition import KernelPCA
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.common import choose, heading, row, seconds
 from livedet.categories.learning import both_ways, fit_pictures
@@ -124,7 +125,8 @@ def speed():
         noisy = np.random.default_rng(0).permutation(labels.repeat(2))[
             some
         ]  # so that it uses every round
-        booster = AdaBoostClassifier(n_estimators=learners, random_state=0).fit(
+        stump = DecisionTreeClassifier(max_depth=1, max_features=1)  # quick to fit, as slow to use
+        booster = AdaBoostClassifier(stump, n_estimators=learners, random_state=0).fit(
             subspace.transform(rows[some]), noisy
         )
         times = [

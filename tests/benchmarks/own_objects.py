@@ -105,7 +105,7 @@ def formats():
 
 def scaling():
     heading("pictures", "seconds")
-    for count in (100, 1000, 10000):
+    for count in (100, 1000):
         row(count, timed("train", write_signs(Path(WORK.name, str(count)), count))[0])
 
 
