@@ -32,7 +32,7 @@ FEWEST_EXAMPLES, COPIES, MOST_EXAMPLES = 1500, 3, 40_000
 COST = 0.6  # the SVM's C
 VALIDATED = 60  # the fewest scenes to judge by; few pictures are augmented up to this
 NETWORK_SCENES = 20_000
-FAMILIAR_CAUTION = 0.7  # one object will look much the same, but its surroundings will not
+FAMILIAR_CAUTION = 0.85  # one object will look much the same, but its surroundings will not
 USELESS = 0.25  # an F-measure
 WORTHWHILE = 0.01  # the AP that a verifier must add to be kept
 

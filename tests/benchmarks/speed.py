@@ -289,8 +289,8 @@ def memory():
     row("a minute of 1080p", peak_megabytes("run", long_video("in.mp4", (1920, 1080), 1), *outputs))
     for minutes in (3, 30):
         row(
-            f"{minutes} minutes of 640x480",
-            peak_megabytes("run", long_video("in.mp4", (640, 480), minutes), *outputs),
+            f"{minutes} minutes of 320x240",
+            peak_megabytes("run", long_video("in.mp4", (320, 240), minutes), *outputs),
         )
 
 
