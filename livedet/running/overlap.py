@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
-DEPTH = 3  # frames held between two stages
+DEPTH = 2  # frames held between two stages
 
 
 @contextlib.contextmanager

@@ -15,6 +15,7 @@ from livedet.video.source import Shot, Source
 FORMATS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 # No B-frames: with uneven timestamps they give the file a wrong duration.
 X264 = {"preset": "veryfast", "crf": "20", "bf": "0"}
+LARGE = 2_000_000  # pixels from which the encoder holds no frames back, to save 100 MB or more
 TICK = Fraction(1, 90000)
 COPIED = ("aac", "mp3", "mp3float")  # audio that browsers play as it is
 BT709, BT601, LIMITED = 1, 6, 1  # FFmpeg's numbers; OpenCV converts with BT.601's matrix
@@ -40,12 +41,13 @@ class Writer:
             self._output = av.open(
                 str(path.absolute()), "w", container_for(path), {"movflags": "faststart"}
             )
-        options = X264 if path else X264 | {"tune": "zerolatency"}
+        lean = not path or first.picture.size >= 3 * LARGE
+        options = X264 | {"tune": "zerolatency"} if lean else X264
         self._video = video = self._output.add_stream("libx264", source.rate, options)
         video.height, video.width = (side + side % 2 for side in first.picture.shape[:2])
         codec = video.codec_context
         codec.time_base = video.time_base = TICK
-        codec.thread_type = "AUTO" if path else "SLICE"
+        codec.thread_type = "SLICE" if lean else "AUTO"
         codec.colorspace, codec.color_range = BT601, LIMITED
         codec.color_primaries = codec.color_trc = BT709
         self._sound = _Sound(self._output, source.audio) if path and source.audio else None

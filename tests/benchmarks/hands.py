@@ -102,7 +102,7 @@ def _sides(clip, labels, mirrored, folder):
     with livedet.open_source(clip) as shots:
         frames = [shot.picture[:, ::-1] for shot in shots]
     width, table = frames[0].shape[1], Path(folder, "out.tracks.csv")
-    source = write_video(Path(folder, "flipped.mp4"), frames) if mirrored else clip
+    source = write_video(Path(folder, "flipped.mkv"), frames, "ffv1", "bgr0") if mirrored else clip
     process(
         livedet.open_source(source), livedet.Detector(), Outputs(exports=[table], mirrored=mirrored)
     )

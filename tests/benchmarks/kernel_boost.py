@@ -115,7 +115,7 @@ def speed():
     heading(
         "bags", "components", "learners", "pictures", "livedet, ms", "scikit-learn, ms", "ratio"
     )
-    for bags in (1, 32):
+    for bags in (1, 4):
         ours = fit_pictures(pairs, labels, n_bags=bags, random_state=0)
         (count, components), learners = ours.ensemble_.directions.shape, bags * ours.n_estimators
         some = np.random.default_rng(0).permutation(len(rows))[:count]
