@@ -32,4 +32,5 @@ def describe_error(error: BaseException) -> str:
         text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     elif isinstance(error, ImportError) and re.match("libGL|libg(lib|thread)", text):
         text = f"OpenCV cannot load ({text}); on Debian or Ubuntu: apt install libgl1 libglib2.0-0"
+    text = "; ".join([text, *getattr(error, "__notes__", ())])
     return "".join(letter if letter.isprintable() else " " for letter in text)

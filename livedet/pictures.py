@@ -1,11 +1,14 @@
 """Still pictures on disk."""
 
+import contextlib
+import functools
 import warnings
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from livedet.errors import LivedetError
@@ -22,21 +25,86 @@ SUFFIXES = {
     ".tiff",
     ".webp",
     ".avif",
+    ".heic",
+    ".heif",
+    ".hif",
     ".pgm",
     ".ppm",
 }
+ANIMATED = {".png", ".webp", ".avif"}  # a JPEG's, TIFF's or HEIC's other pictures are not frames
 ORIENTATION = 274  # the EXIF tag
+WHITES = (2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)  # of the depths that cameras have
+UNIT_WHITE = 16  # floats that stay under this run from 0 to about 1
+READ_ERRORS = (
+    OSError,
+    EOFError,
+    ValueError,
+    SyntaxError,
+    RuntimeError,
+    Image.DecompressionBombError,
+)
 
 
 def is_picture(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES
 
 
-def _open(path: Path | BinaryIO) -> Image.Image:
-    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        picture = Image.open(path)
+def is_still(path: Path) -> bool:
+    """Whether it is a picture and no animation. One that cannot be read counts as a picture."""
+    if path.suffix.lower() in ANIMATED:
+        with contextlib.suppress(*READ_ERRORS), _open(path) as picture:
+            return picture.format in ("MPO", "HEIF") or not getattr(picture, "is_animated", False)
+    return is_picture(path)
+
+
+@functools.cache
+def _add_heic_to_pillow() -> None:
+    import pillow_heif  # slow to import, and video needs none of it
+
+    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+
+
+def _open(file: Path | BinaryIO) -> Image.Image:
+    _add_heic_to_pillow()
+    try:
+        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+            picture: Image.Image = Image.open(file)
+    except Image.UnidentifiedImageError:
+        if not (isinstance(file, Path) and file.suffix.lower() in (".tif", ".tiff")):
+            raise
+        picture = _decode_deep(file)  # Pillow has no mode for colours in floats
     check_size(picture.height, picture.width)
     return picture
+
+
+def _is_deep(picture: Image.Image) -> bool:
+    """Whether it has over 8 bits a sample. Of 16-bit colour, Pillow would keep the high bytes."""
+    return picture.mode[0] in "IF" or ";16" in str(getattr(picture, "tile", ""))
+
+
+def _decode_deep(file: Path | BinaryIO) -> Image.Image:
+    if not isinstance(file, Path):
+        file.seek(0)
+    data = np.frombuffer(file.read_bytes() if isinstance(file, Path) else file.read(), np.uint8)
+    samples = cv2.imdecode(data, cv2.IMREAD_UNCHANGED) if data.size else None
+    if samples is None:
+        raise Image.UnidentifiedImageError
+    if samples.ndim == 2:
+        return Image.fromarray(_to_bytes(samples))
+    planes = [_to_bytes(samples[..., 2::-1]), _to_bytes(samples[..., 3:])]
+    return Image.fromarray(np.dstack(planes))
+
+
+def _to_bytes(samples: NDArray[Any]) -> NDArray[np.uint8]:
+    """Scale by the range in use: 12-bit data come in 16-bit files, and floats have any range."""
+    values = np.nan_to_num(samples.astype(np.float32), copy=False, posinf=0, neginf=0)
+    values -= values.min(initial=0)
+    peak = float(values.max(initial=0))
+    if samples.dtype.kind == "f" and peak < UNIT_WHITE:
+        white = 1 if 0.25 < peak < 1 else peak
+    else:
+        white = next((white for white in WHITES if white >= peak), peak)
+    return np.rint(values * (255 / (white or 1))).astype(np.uint8)
 
 
 def _unreadable(path: Path, error: Exception) -> LivedetError:
@@ -52,7 +120,7 @@ def picture_sizes(path: Path, contents: BinaryIO | None = None) -> tuple[tuple[i
         with _open(contents or path) as picture:
             turned = picture.getexif().get(ORIENTATION, 1) if "exif" in picture.info else 1
             return picture.size, turned
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except READ_ERRORS as error:
         raise _unreadable(path, error) from error
 
 
@@ -65,8 +133,9 @@ def read_picture(path: Path, longest: int | None = None, contents: BinaryIO | No
     try:
         with _open(contents or path) as opened:
             picture: Image.Image = opened
-            if picture.mode.startswith("I"):  # 16 bits
-                picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+            if _is_deep(opened):
+                picture = _decode_deep(contents or path)
+                picture.info["exif"] = opened.info.get("exif", b"")  # OpenCV turns a TIFF itself
             if longest:
                 picture.thumbnail((longest, longest), Image.Resampling.BILINEAR, 1.0)
             picture = ImageOps.exif_transpose(picture)
@@ -74,7 +143,7 @@ def read_picture(path: Path, longest: int | None = None, contents: BinaryIO | No
                 grey = Image.new("RGBA", picture.size, (128, 128, 128, 255))
                 picture = Image.alpha_composite(grey, picture.convert("RGBA"))
             return cv2.cvtColor(np.asarray(picture.convert("RGB")), cv2.COLOR_RGB2BGR)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except READ_ERRORS as error:
         raise _unreadable(path, error) from error
 
 

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from fractions import Fraction
 from pathlib import Path
 
@@ -53,6 +54,19 @@ def moving_hand(count=24):
     return [compose(room(SIZE), one) for one in hands], np.array([one.box for one in hands])
 
 
+def crowd(columns, rows, side=160):
+    """A frame of many different hands in a grid, and their boxes."""
+    rng, tiles, boxes = np.random.default_rng(0), [], []
+    for row, column in np.ndindex(rows, columns):
+        look = {"tone": round(rng.random(), 1), "left": bool(rng.integers(2))}
+        centre = side // 2, int(0.55 * side)
+        one = hand(str(rng.choice(list(SHAPES))), centre, int(0.72 * side), (side, side), **look)
+        tiles.append(compose(room((side, side)), one))
+        boxes.append(one.box + np.tile([column * side, row * side], 2))
+    lines = [np.hstack(tiles[first : first + columns]) for first in range(0, len(tiles), columns)]
+    return np.vstack(lines), np.array(boxes)
+
+
 def write_video(
     path,
     frames=None,
@@ -62,17 +76,23 @@ def write_video(
     audio=None,
     prepare=None,
     options=None,
+    audio_rate=44100,
+    last=None,
     **container,
 ):
-    """`times` are in seconds; `prepare` may change the stream before the first frame."""
+    """`times`, and how long the `last` frame shows, are in seconds. Any sound starts at zero.
+
+    `prepare` may change the stream before the first frame.
+    """
     frames = moving_hand()[0] if frames is None else frames
     with av.open(str(Path(path).absolute()), "w", **container) as output:
         video = output.add_stream(codec, 25, options or {})
-        video.height, video.width = frames[0].shape[:2]
-        video.pix_fmt, video.bit_rate = pixels, 3_000_000
-        tick = Fraction(1, 25 if times is None else 1000)
-        video.codec_context.time_base = tick
-        sound = audio and output.add_stream(audio, 44100, layout="mono", bit_rate=64000)
+        encoder = video.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.pix_fmt, encoder.bit_rate = pixels, 3_000_000
+        encoder.time_base = tick = Fraction(1, 25 if times is None else 1000)
+        sound = audio and output.add_stream(audio, audio_rate, layout="mono", bit_rate=64000)
+        samples_written = 0
         if prepare:
             prepare(video)
         for number, picture in enumerate(frames):
@@ -82,14 +102,19 @@ def write_video(
                 tick,
             )
             output.mux(video.encode(frame))
-            if sound:
-                wave = np.sin((np.arange(1764) + 1764 * number) * 2 * np.pi * 440 / 44100)
+            while sound and samples_written < audio_rate * (frame.time + 0.039):
+                steps = samples_written + np.arange(audio_rate // 25)
+                wave = np.sin(steps * 2 * np.pi * 440 / audio_rate)
                 samples = av.AudioFrame.from_ndarray(
                     (9000 * wave).astype(np.int16)[None], "s16", "mono"
                 )
-                samples.rate, samples.pts = 44100, 1764 * number
+                samples.rate, samples.pts = audio_rate, samples_written
                 output.mux(sound.encode(samples))
-        output.mux(video.encode(None))
+                samples_written += len(steps)
+        packets = video.encode(None)
+        if last:
+            packets[-1].duration = round(last / packets[-1].time_base)
+        output.mux(packets)
         if sound:
             output.mux(sound.encode(None))
     return path
@@ -160,6 +185,14 @@ def write_signs(folder, count=30, first=0):
         )
     (folder / "annotations.json").write_text(json.dumps(coco))
     return folder
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return result
 
 
 def command(*arguments):

@@ -1,6 +1,7 @@
-"""A paced MJPEG stream on loopback, as a network camera serves one."""
+"""Servers on loopback: a network camera, a web server's files, and a live playlist."""
 
 import contextlib
+import itertools
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -9,30 +10,95 @@ import cv2
 
 
 @contextlib.contextmanager
-def serve(frames, rate=25, connections=2):
-    """Gives a URL. Each connection sends the frames once and breaks; later ones are refused."""
-    pictures, left = [cv2.imencode(".jpg", frame)[1].tobytes() for frame in frames], [connections]
+def _serving(answer):
+    """Gives the address of a server that calls `answer(request)` for each GET."""
 
-    class Camera(BaseHTTPRequestHandler):
+    class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            left[0] -= 1
-            if left[0] < 0:
-                return self.send_error(503)
-            self.send_response(200)
-            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-            self.end_headers()
             with contextlib.suppress(OSError):
-                for picture in pictures:
-                    head = "--frame\r\nContent-Type: image/jpeg\r\n"
-                    head += f"Content-Length: {len(picture)}\r\n\r\n"
-                    self.wfile.write(head.encode() + picture + b"\r\n")
-                    time.sleep(1 / rate)
-            return None
+                answer(self)
 
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Camera) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://user:secret@127.0.0.1:{server.server_port}/video?key=secret"
-        server.shutdown()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def _send(request, data, length=True):
+    request.send_response(200)
+    if length:
+        request.send_header("Content-Length", len(data))
+    request.end_headers()
+    request.wfile.write(data)
+
+
+@contextlib.contextmanager
+def serve(frames, rate=25, connections=2, stall=False):
+    """A paced MJPEG camera's URL. Later connections than `connections` are refused.
+
+    Each one sends the frames once, and then breaks, or with `stall` stays open and silent.
+    """
+    pictures = [cv2.imencode(".jpg", frame)[1].tobytes() for frame in frames]
+    left, over = [connections], threading.Event()
+
+    def answer(request):
+        left[0] -= 1
+        if left[0] < 0:
+            request.send_error(503)
+            return
+        request.send_response(200)
+        request.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+        request.end_headers()
+        for picture in pictures:
+            head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(picture)}\r\n\r\n"
+            request.wfile.write(head.encode() + picture + b"\r\n")
+            time.sleep(1 / rate)
+        over.wait(None if stall else 0)
+
+    with _serving(answer) as address:
+        try:
+            yield f"http://user:secret@{address}/video?key=secret"
+        finally:
+            over.set()
+
+
+@contextlib.contextmanager
+def serve_file(path, length=True, cut=False):
+    """Without `length`, the response does not say how long it is. `cut` halves the first one."""
+    data = path.read_bytes()
+    bodies = itertools.chain([data[: len(data) // 2]] * cut, itertools.repeat(data))
+    with _serving(lambda request: _send(request, next(bodies), length)) as address:
+        yield f"http://{address}/{path.name}"
+
+
+@contextlib.contextmanager
+def serve_playlist(segments, seconds, outage=None):
+    """Live HLS: one more of the files appears each `seconds`, and then the playlist ends.
+
+    The playlist is refused once when segment number `outage` is due.
+    """
+    began, outages = [], {outage}
+
+    def answer(request):
+        if not request.path.endswith(".m3u8"):
+            _send(request, segments[int(request.path.strip("/.ts"))].read_bytes())
+            return
+        began[:] = began or [time.monotonic()]
+        newest = min(int((time.monotonic() - began[0]) / seconds), len(segments) - 1)
+        if newest in outages:
+            outages.clear()
+            request.send_error(503)
+            return
+        lines = ["#EXTM3U", f"#EXT-X-TARGETDURATION:{seconds}", "#EXT-X-MEDIA-SEQUENCE:0"]
+        for number in range(newest + 1):
+            lines += [f"#EXTINF:{seconds},", f"{number}.ts"]
+        lines += ["#EXT-X-ENDLIST"] * (newest == len(segments) - 1)
+        _send(request, "\n".join([*lines, ""]).encode())
+
+    with _serving(answer) as address:
+        yield f"http://{address}/live.m3u8"

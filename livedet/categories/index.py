@@ -16,8 +16,8 @@ from livedet.categories.descriptors import DESCRIPTORS, LENGTHS
 from livedet.datasets.entries import Problems
 from livedet.errors import LivedetError, require
 from livedet.features.frames import Frame
-from livedet.files import PathLike, walk
-from livedet.pictures import is_picture, read_picture
+from livedet.files import PathLike, folded, walk
+from livedet.pictures import is_picture, is_still, read_picture
 from livedet.video.opening import is_video, open_source
 
 LONGEST = 512  # pictures are shrunk to this as they are read
@@ -53,9 +53,7 @@ class Categories:
     def number_of(self, name: str) -> int:
         names = self.names.tolist()
         alike = (
-            [name]
-            if name in names
-            else [known for known in names if known.casefold() == name.casefold()]
+            [name] if name in names else [known for known in names if folded(known) == folded(name)]
         )
         if len(alike) != 1:
             raise LivedetError(f"there is no category {name!r}; there are {', '.join(names)}")
@@ -91,7 +89,7 @@ def sample(paths: Sequence[Path], every: float, problems: Problems) -> Iterator[
             (p for p in walk(given) if is_picture(p) or is_video(p)) if given.is_dir() else [given]
         ):
             with problems.skipping(path):
-                if is_picture(path):
+                if is_still(path):
                     yield Sample(path, None, read_picture(path, LONGEST))
                 else:
                     yield from _sample_video(path, every, problems)

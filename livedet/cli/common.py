@@ -2,20 +2,43 @@
 
 import contextlib
 import math
+import os
+import re
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
+from livedet.urls import is_url, public_name
+
 DONE, FAILED, DAMAGED = 0, 1, 3
-PATH = click.Path(path_type=Path, readable=False)
+HANG_UP = getattr(signal, "SIGHUP", None)  # the terminal was closed; Windows has none
 
 
 def say(message: str) -> None:
     """Standard output is kept for results."""
-    click.echo("livedet: " + "".join(c if c.isprintable() else " " for c in message), err=True)
+    for argument in sorted(sys.argv[1:], key=len, reverse=True):
+        given = argument.split("=", 1)[-1] if re.match(r"[\w-]+=", argument) else argument
+        if (public := public_name(given)) != given and not os.path.exists(given):
+            for form in (given, repr(given)[1:-1], str(Path(given))):
+                message = message.replace(form, public)
+    with contextlib.suppress(OSError):  # the terminal may have gone
+        click.echo("livedet: " + "".join(c if c.isprintable() else " " for c in message), err=True)
+
+
+class LocalPath(click.Path):
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        given = str(value).strip()
+        public = public_name(given)
+        if is_url(given) or (public != given and not os.path.exists(Path(given).parent)):
+            self.fail(f"{public} is a URL; name a file or folder", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+PATH = LocalPath(path_type=Path, readable=False)
 
 
 class Seconds(click.ParamType):
@@ -67,19 +90,30 @@ detector_options = options(
 )
 
 
+def ending_signals() -> list[signal.Signals]:
+    """SIGTERM, and a closed terminal unless `nohup` has asked for that to be ignored."""
+    if HANG_UP is None or signal.getsignal(HANG_UP) == signal.SIG_IGN:
+        return [signal.SIGTERM]
+    return [signal.SIGTERM, HANG_UP]
+
+
 @contextlib.contextmanager
 def catching_signals(stop: Callable[[], None]) -> Iterator[list[int]]:
-    """Turn Ctrl-C and SIGTERM into a call of `stop`, and list them. A second one kills."""
+    """Turn Ctrl-C and the ending signals into a call of `stop`, and list them.
+
+    A second one kills, except for a hang-up, which both the terminal and its shell send.
+    """
     caught: list[int] = []
 
     def catch(number: int, _: Any) -> None:
         caught.append(number)
-        signal.signal(number, signal.SIG_DFL)
+        signal.signal(number, signal.SIG_IGN if number == HANG_UP else signal.SIG_DFL)
         stop()
 
-    before = {number: signal.signal(number, catch) for number in (signal.SIGINT, signal.SIGTERM)}
+    before = {number: signal.signal(number, catch) for number in (signal.SIGINT, *ending_signals())}
     try:
         yield caught
     finally:
         for number, handler in before.items():
-            signal.signal(number, handler)
+            if number not in caught:
+                signal.signal(number, handler)

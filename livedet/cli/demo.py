@@ -29,7 +29,7 @@ def command(rendered: bool, output: Path | None, overwrite: bool) -> int:
     from livedet.drawing import caption
     from livedet.errors import LivedetError
     from livedet.rendering.clip import FRAMES, demo_clip
-    from livedet.running.pipeline import Outputs
+    from livedet.running.outputs import Outputs
     from livedet.video.opening import open_source
     from livedet.video.source import Frames
     from livedet.video.window import NoDisplayError, Window

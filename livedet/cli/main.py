@@ -8,7 +8,7 @@ import click
 
 from livedet import __version__
 from livedet.cli import categories, demo, evaluate, modes, run, teach, train
-from livedet.cli.common import FAILED, say
+from livedet.cli.common import FAILED, ending_signals, say
 from livedet.errors import describe_error
 
 
@@ -30,7 +30,8 @@ for module in (demo, run, train, teach, evaluate, modes, categories):
 def main() -> None:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # its idle threads would spin
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for ending in ending_signals():
+        signal.signal(ending, lambda number, _: sys.exit(128 + number))
     try:
         sys.exit(livedet(prog_name="livedet", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -1,16 +1,17 @@
 """Running one source in a terminal: progress, signals and the last word."""
 
 import copy
-import math
 import time
 
 import numpy as np
 from tqdm import tqdm
 
-from livedet.cli.common import DAMAGED, DONE, catching_signals, say
+from livedet.cli.common import DAMAGED, DONE, FAILED, catching_signals, say
 from livedet.detector import Detector
 from livedet.drawing import draw
-from livedet.running.pipeline import Outputs, process
+from livedet.errors import LivedetError
+from livedet.running.outputs import Outputs
+from livedet.running.pipeline import process
 from livedet.tracking.tracker import Tracker
 from livedet.video.source import Source
 from livedet.video.window import Window
@@ -25,20 +26,19 @@ def warm_up(detector: Detector) -> None:
         draw(frame, tracker(frame))
 
 
-def play(
-    source: Source,
-    detector: Detector,
-    outputs: Outputs,
-    window: Window | None = None,
-    until: float = math.inf,
-) -> int:
+def play(source: Source, detector: Detector, outputs: Outputs, window: Window | None = None) -> int:
     """Returns the exit status."""
     total, began = source.duration and round(source.duration * source.rate), time.monotonic()
     with (
         tqdm(total=total, unit=" frames", leave=False, disable=None) as bar,
         catching_signals(source.stop.set) as caught,
     ):
-        outcome = process(source, detector, outputs, window, lambda _: bar.update(), until)
+        try:
+            outcome = process(source, detector, outputs, window, lambda _: bar.update())
+        except LivedetError as error:
+            if isinstance(error.__cause__, BrokenPipeError) and not outputs.files:
+                return FAILED  # as other programs end under `| head`: without a word
+            raise
     rate = outcome.frames / (time.monotonic() - began)
     summary = f"{outcome.frames} frames at {rate:.0f} a second, {outcome.detections} detections"
     summary += f", {source.dropped} frames dropped" * source.live

@@ -19,6 +19,7 @@ from livedet.cli.common import (
     overwrite_option,
     say,
 )
+from livedet.urls import is_url, public_name
 
 
 def _pairs(_: Any, __: Any, values: tuple[str, ...]) -> dict[str, str]:
@@ -125,7 +126,7 @@ def command(
     from livedet.cli.playing import play, warm_up
     from livedet.detector import Detector
     from livedet.machine.crew import cores
-    from livedet.running.pipeline import STANDARD, Outputs
+    from livedet.running.outputs import STANDARD, Outputs
     from livedet.video.opening import open_source
     from livedet.video.window import Window
 
@@ -139,7 +140,7 @@ def command(
     detector = Detector(model, threads=threads, **tuning)
     with contextlib.closing(Window()) if show else contextlib.nullcontext() as window:
         source = open_source(sources[0], start, end, reconnect, lambda: warm_up(detector))
-        return play(source, detector, outputs, window, end)
+        return play(source, detector, outputs, window)
 
 
 def _run_corpus(
@@ -155,10 +156,10 @@ def _run_corpus(
     from livedet.cli.playing import warm_up
     from livedet.detector import Detector
     from livedet.machine.crew import cores
-    from livedet.running.corpus import local_workers, plan, run_jobs
-    from livedet.video.opening import public_name
+    from livedet.running.corpus import plan, run_jobs
+    from livedet.running.workers import local_workers
 
-    if remote := [source for source in sources if public_name(source) != source]:
+    if remote := [source for source in sources if is_url(source)]:
         raise click.UsageError(f"{public_name(remote[0])} is a stream; run it alone, with -o FILE")
     detector = Detector(settings.model, threads=1, **settings.detector)
     planned = plan([Path(source) for source in sources], folder, settings, overwrite)

@@ -53,7 +53,7 @@ def command(
     from livedet.cli.playing import play
     from livedet.detector import Detector
     from livedet.files import check_writable
-    from livedet.running.pipeline import Outputs
+    from livedet.running.outputs import Outputs
     from livedet.teaching.watching import watch
     from livedet.training.settings import Settings
     from livedet.video.opening import open_source

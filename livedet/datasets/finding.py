@@ -4,21 +4,16 @@ import functools
 import operator
 import os
 import re
-import unicodedata
 from collections import defaultdict
 from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 
 from livedet.datasets.splits import split_named
 from livedet.errors import LivedetError
-from livedet.files import walk
+from livedet.files import folded, walk
 from livedet.pictures import is_picture
 
 _PICTURE_FOLDER = re.compile(r"(jpeg)?(images?|imgs?|pictures|photos|frames)", re.IGNORECASE)
-
-
-def _key(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _shared(first: list[str], second: list[str]) -> int:
@@ -42,26 +37,26 @@ class Finder:
         found = defaultdict(list)
         for path in (path for folder in (self._root, *beside) for path in walk(folder)):
             if is_picture(path):
-                found[_key(path.stem)].append(path)
+                found[folded(path.stem)].append(path)
         return found
 
     def find(self, name: str, file: Path, own: bool = False) -> Path:
         """A file that is one picture's `own` may have been renamed along with it."""
         given = PureWindowsPath(name.strip())  # which takes either slash
         direct = file.parent / name.strip().replace("\\", "/")
-        twins = self._by_stem.get(_key(file.stem), []) if own else []
+        twins = self._by_stem.get(folded(file.stem), []) if own else []
         if not twins and os.path.isfile(direct):
             return direct
         matches = (
-            twins or self._by_stem.get(_key(given.stem)) or self._by_stem.get(_key(given.name))
+            twins or self._by_stem.get(folded(given.stem)) or self._by_stem.get(folded(given.name))
         )
         if not matches:
             raise LivedetError(f"{file}: cannot find its picture {given.name}")
-        wanted, near = [_key(part) for part in reversed(given.parts)], list(file.absolute().parts)
+        wanted, near = [folded(part) for part in reversed(given.parts)], list(file.absolute().parts)
         split = next(filter(None, map(split_named, (file.stem, file.parent.name))), None)
 
         def likeness(path: Path) -> tuple[int, ...]:
-            ending = _shared(wanted, [_key(part) for part in reversed(path.parts)])
+            ending = _shared(wanted, [folded(part) for part in reversed(path.parts)])
             closeness = _shared(near, list(path.parts))
             same_split = any(split == split_named(part) for part in path.parts[closeness:])
             return (closeness, same_split, ending) if own else (ending, closeness, same_split)

@@ -1,35 +1,34 @@
 """Many files in one job, which can be killed and run again."""
 
-import contextlib
 import functools
-import glob
 import hashlib
 import json
 import math
-import multiprocessing
 import os
-import signal
-import threading
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
+from concurrent.futures import Executor, as_completed
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-import cv2
+from filelock import FileLock
 
 from livedet import __version__
 from livedet.detector import Detector
 from livedet.errors import LivedetError, describe_error
-from livedet.files import PARTIAL, atomic, check_writable, walk
+from livedet.files import check_writable, folded, version_of, walk
 from livedet.model import locate
-from livedet.pictures import is_picture
-from livedet.running.pipeline import Outputs, process
+from livedet.pictures import is_picture, is_still
+from livedet.running.drafts import Drafts
+from livedet.running.ledger import Ledger, Origin
+from livedet.running.outputs import Outputs
+from livedet.running.pipeline import write_drafts
 from livedet.video.opening import is_video, open_source
 from livedet.video.writer import FORMATS
 
-RECORDS = ".livedet"  # a folder among the outputs, with a small file for each input
+RECORDS = ".livedet"  # a folder among the outputs, with a ledger and a lock for each input
 
 
 @dataclass(frozen=True)
@@ -67,15 +66,14 @@ class Job:
     stamp: str
     overwrite: bool
 
-    def read_record(self) -> dict[str, Any]:
-        with contextlib.suppress(OSError, ValueError):
-            return dict(json.loads(self.record.read_bytes()))
-        return {"files": {}}
+    @property
+    def folder(self) -> Path:
+        """Where its results go."""
+        return self.outputs.files[0].parent
 
-    def write_record(self, record: dict[str, Any]) -> None:
-        self.record.parent.mkdir(parents=True, exist_ok=True)
-        with atomic(self.record) as partial:
-            partial.write_text(json.dumps(record))
+    def is_done(self, ledger: Ledger, origin: Origin) -> bool:
+        current = all(ledger.is_current(path, origin) for path in self.outputs.files)
+        return current and not self.overwrite
 
 
 @dataclass(frozen=True)
@@ -114,12 +112,12 @@ def plan(inputs: Sequence[Path], folder: Path, settings: Settings, overwrite: bo
     places = Counter(str(place) for _, place in found)
     if twice := [place for place, count in places.items() if count > 1]:
         raise LivedetError(f"two inputs would both be written as {twice[0]}; run them apart")
-    stems = Counter(str(place.with_suffix("")).casefold() for _, place in found)
+    stems = Counter(folded(str(place.with_suffix(""))) for _, place in found)
     jobs, folder = [], folder.absolute()
     for source, place in found:
-        stem = place if stems[str(place.with_suffix("")).casefold()] > 1 else place.with_suffix("")
+        stem = place if stems[folded(str(place.with_suffix("")))] > 1 else place.with_suffix("")
         outputs, record = (
-            settings.outputs(folder / stem, is_picture(source)),
+            settings.outputs(folder / stem, is_still(source)),
             folder / RECORDS / f"{place}.json",
         )
         jobs.append(Job(source.absolute(), outputs, record, settings, stamp, overwrite))
@@ -136,80 +134,59 @@ def _detector(model: str, options: str, stamp: str) -> Detector:
     return Detector(model, threads=1, **json.loads(options))
 
 
-def _version(path: Path) -> list[int]:
-    status = path.stat()
-    return [status.st_size, status.st_mtime_ns]
-
-
-def _redo(job: Job, record: dict[str, Any], made_from: Any) -> dict[str, Any]:
-    """Make a job's files. Only those that livedet wrote, and nobody has changed, are replaced."""
-    files = record["files"]
+def _check_replaceable(job: Job, ledger: Ledger) -> None:
+    """Only files that livedet wrote, and nobody has changed, are replaced."""
     for path in job.outputs.files:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        entry = files.get(path.name)
-        ours = entry is not None and (not entry or not path.exists() or entry[1] == _version(path))
-        check_writable(path, job.overwrite or ours, job.source)
-        if entry == []:  # left by a run that was killed
-            for stale in path.parent.glob(f"{glob.escape(path.stem)}{PARTIAL}*{path.suffix}"):
-                stale.unlink(missing_ok=True)
-    job.write_record({"files": files | {path.name: [] for path in job.outputs.files}})
+        check_writable(path, True, job.source)
+        if path.exists() and not (job.overwrite or ledger.is_untouched(path)):
+            raise LivedetError(
+                f"{path} exists, and is not as livedet left it; move it or pass --overwrite"
+            )
+
+
+def _redo(job: Job, ledger: Ledger, origin: Origin) -> None:
+    job.folder.mkdir(parents=True, exist_ok=True)
+    _check_replaceable(job, ledger)
     settings = job.settings
     detector = _detector(settings.model, json.dumps(settings.detector), job.stamp)
-    try:
-        outcome = process(
-            open_source(job.source, settings.start, settings.end), detector, job.outputs
-        )
-    except BaseException:
-        job.write_record(record)
-        raise
-    files |= {path.name: [made_from, _version(path)] for path in job.outputs.files}
-    job.write_record(record := {"files": files, "frames": outcome.frames, "losses": outcome.losses})
-    return record
+    owner = f"{zlib.crc32(os.fsencode(job.record.name)):08x}"  # a rerun takes over what is left
+    with Drafts(job.outputs.files, owner) as drafts:
+        with open_source(job.source, settings.start, settings.end) as source:
+            outcome = write_drafts(source, detector, job.outputs, drafts)
+        for path in job.outputs.files:
+            ledger.coming[path.name] = [origin, version_of(drafts[path])]
+        ledger.frames = outcome.frames
+        ledger.losses = outcome.losses
+        ledger.save(job.record)
+        drafts.publish()
+
+
+def _complete(job: Job) -> tuple[Ledger, str]:
+    """The job's ledger, and whether it was `done` now or `kept` from before."""
+    origin = [job.stamp, *(version_of(job.source) or ())]
+    ledger = Ledger.load(job.record)
+    if job.is_done(ledger, origin) and not ledger.coming:
+        return ledger, "kept"
+    job.record.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(job.record.with_suffix(".lock")):  # another run may be at this input now
+        ledger = Ledger.load(job.record)
+        ledger.settle(job.folder)
+        state = "kept" if job.is_done(ledger, origin) else "done"
+        if state == "done":
+            _redo(job, ledger, origin)
+            ledger.settle(job.folder)
+        ledger.save(job.record)
+    return ledger, state
 
 
 def work(job: Job) -> Result:
     """Do one job, unless it has been done. A bad file is a result, never an error."""
     try:
-        record, made_from = job.read_record(), [job.stamp, *_version(job.source)]
-        entries = [path.exists() and record["files"].get(path.name) for path in job.outputs.files]
-        state = "kept"
-        if (
-            job.overwrite
-            or "frames" not in record
-            or not all(entry and entry[0] == made_from for entry in entries)
-        ):
-            record, state = _redo(job, record, made_from), "done"
+        ledger, state = _complete(job)
     except Exception as error:
         return Result(job.source, "failed", describe_error(error))
-    losses = "; ".join(record["losses"])
-    return Result(job.source, "damaged" if losses else state, losses, record["frames"])
-
-
-def _become_worker() -> None:
-    """Leave the other cores to the other workers, and never outlive the parent."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    cv2.setNumThreads(1)
-
-    def follow() -> None:
-        parent = multiprocessing.parent_process()
-        assert parent
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=follow, daemon=True).start()
-
-
-@contextlib.contextmanager
-def local_workers(count: int) -> Iterator[Executor]:
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _become_worker)
-    try:
-        yield pool
-    except BaseException:
-        for child in multiprocessing.active_children():
-            child.kill()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
+    losses = "; ".join(ledger.losses)
+    return Result(job.source, "damaged" if losses else state, losses, ledger.frames)
 
 
 def run_jobs(jobs: Sequence[Job], workers: Executor) -> Iterator[Result]:

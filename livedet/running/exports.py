@@ -1,16 +1,18 @@
 """Results as files: the built-in formats, and those that other packages register."""
 
 import inspect
+import io
 import json
-import sys
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, Protocol, TextIO
+from typing import Any, Protocol
 
 from livedet.detections import Detections
 from livedet.errors import LivedetError
+from livedet.sinks import Sink, open_sink
 from livedet.tables import TableWriter
 from livedet.video.source import Shot
 
@@ -25,6 +27,7 @@ class Footage:
     rate: float  # frames a second
     mirrored: bool  # the user says that it is a mirror image
     pose_names: tuple[str, ...]
+    lead: float = 0.0  # seconds that a player plays before the first frame, if the sound is earlier
 
 
 class Exporter(Protocol):
@@ -40,23 +43,40 @@ def _rounded(values: Any, digits: int = 1) -> Any:
 
 
 class _TextExporter:
-    def __init__(self, path: Path | None, footage: Footage) -> None:
-        """With no path it writes to standard output."""
-        self.file: TextIO = sys.stdout
-        if path:
-            self.file = path.open("w", 1, "utf-8", "backslashreplace", newline="")
+    """Subclasses write to `file`, which is passed on a whole frame at a time."""
+
+    def __init__(self, target: Path | Sink, footage: Footage) -> None:
+        self._sink = open_sink(target, threading.Event()) if isinstance(target, Path) else target
+        self.file = io.StringIO(newline="")
         self.begin(footage)
 
     def begin(self, footage: Footage) -> None:
         pass
 
+    def add(self, shot: Shot, found: Detections) -> None:
+        raise NotImplementedError
+
+    def end(self) -> None:
+        pass
+
+    def write(self, shot: Shot, found: Detections) -> None:
+        self.add(shot, found)
+        self._pass_on()
+        self._sink.flush()
+
     def close(self) -> None:
-        if self.file is not sys.stdout:
-            self.file.close()
+        self.end()
+        self._pass_on()
+        self._sink.close()
+
+    def _pass_on(self) -> None:
+        self._sink.write(self.file.getvalue().encode(errors="backslashreplace"))
+        self.file.seek(0)
+        self.file.truncate()
 
 
 class JsonLines(_TextExporter):
-    def write(self, shot: Shot, found: Detections) -> None:
+    def add(self, shot: Shot, found: Detections) -> None:
         detections = [
             {
                 "box": _rounded(one.xyxy),
@@ -71,7 +91,6 @@ class JsonLines(_TextExporter):
         ]
         line = {"frame": shot.number, "time": round(shot.time, 6), "detections": detections}
         self.file.write(json.dumps(line) + "\n")
-        self.file.flush()
 
 
 class Csv(_TextExporter):
@@ -79,7 +98,7 @@ class Csv(_TextExporter):
         header = ["frame", "time", "track", "x0", "y0", "x1", "y1", "score", "mode", "label"]
         self._table = TableWriter(self.file, [*header, *footage.pose_names])
 
-    def write(self, shot: Shot, found: Detections) -> None:
+    def add(self, shot: Shot, found: Detections) -> None:
         for one in found:
             where = [shot.number, round(shot.time, 6), one.track_id, *_rounded(one.xyxy)]
             self._table.write(
@@ -96,7 +115,7 @@ class CocoResults(_TextExporter):
         self._separator = "\n"
         self.file.write("[")
 
-    def write(self, shot: Shot, found: Detections) -> None:
+    def add(self, shot: Shot, found: Detections) -> None:
         for one, outline in zip(found, found.outlines(), strict=True):
             result = {
                 "image_id": shot.number,
@@ -111,17 +130,14 @@ class CocoResults(_TextExporter):
             self.file.write(self._separator + json.dumps(result))
             self._separator = ",\n"
 
-    def close(self) -> None:
-        try:
-            self.file.write("\n]\n")
-        finally:
-            super().close()
+    def end(self) -> None:
+        self.file.write("\n]\n")
 
 
 class MotText(_TextExporter):
     """MOTChallenge counts frames and pixels from 1."""
 
-    def write(self, shot: Shot, found: Detections) -> None:
+    def add(self, shot: Shot, found: Detections) -> None:
         for one in found:
             row = [
                 shot.number + 1,

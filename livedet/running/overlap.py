@@ -30,17 +30,30 @@ def ahead(items: Iterable[Item], release: Callable[[], None]) -> Iterator[Iterat
         pool.shutdown(cancel_futures=True)
 
 
-@contextlib.contextmanager
-def behind(work: Callable[..., None]) -> Iterator[Callable[..., None]]:
-    """A function that hands its arguments to `work` on another thread, and raises its errors."""
-    waiting: collections.deque[Future[None]] = collections.deque()
-    with ThreadPoolExecutor(1) as pool:
+class Behind:
+    """Call it to hand an item to `work` on another thread. A later call raises any error there."""
 
-        def hand_over(*arguments: Any) -> None:
-            waiting.append(pool.submit(work, *arguments))
-            if len(waiting) > DEPTH:
-                waiting.popleft().result()
+    def __init__(self, work: Callable[[Any], None], on_error: Callable[[], None]) -> None:
+        """`on_error` is called at once, on that thread."""
+        self._work = work
+        self._on_error = on_error
+        self._pool = ThreadPoolExecutor(1)
+        self._waiting: collections.deque[Future[None]] = collections.deque()
 
-        yield hand_over
-        for future in waiting:
+    def __call__(self, item: Any) -> None:
+        self._waiting.append(self._pool.submit(self._attempt, item))
+        if len(self._waiting) > DEPTH:
+            self._waiting.popleft().result()
+
+    def _attempt(self, item: Any) -> None:
+        try:
+            self._work(item)
+        except BaseException:
+            self._on_error()
+            raise
+
+    def close(self) -> None:
+        """Wait for all that was handed over."""
+        self._pool.shutdown()
+        for future in self._waiting:
             future.result()

@@ -8,8 +8,10 @@ from av.video.reformatter import ColorPrimaries, Colorspace, ColorTrc, VideoRefo
 
 from livedet.features.frames import Frame, check_size
 
-UNSPECIFIED = 2  # FFmpeg's number for a colour space that is not stated
-HDR = (16, 18)  # and for the PQ and HLG transfer curves
+# FFmpeg's numbers for a frame's colour tags.
+HDR = (16, 18)  # the PQ and HLG transfer curves
+MATRICES = (0, 1, 4, 5, 6, 7, 9)  # those that it converts from; players guess for the others
+PRIMARIES = (1, 4, 5, 6, 7, 8, 9, 11, 12, 22)  # those from which it can map HDR
 
 
 class FrameConverter:
@@ -25,11 +27,7 @@ class FrameConverter:
     def __call__(self, frame: Any) -> Frame:
         width = max(round(frame.width * self._aspect), 1)
         check_size(frame.height, width)
-        options: dict[str, Any] = {}
-        if frame.color_trc in HDR:
-            options = {"dst_color_trc": ColorTrc.BT709, "dst_color_primaries": ColorPrimaries.BT709}
-        elif frame.colorspace == UNSPECIFIED and frame.height > 576:
-            options = {"src_colorspace": Colorspace.ITU709}
+        options = _colour_options(frame)
         bgr = self._reformatter.reformat(frame, width, frame.height, "bgr24", threads=1, **options)
         picture: Frame = bgr.to_ndarray()
         if self._turn is None:
@@ -39,6 +37,20 @@ class FrameConverter:
         picture = picture if flip is None else cv2.flip(picture, flip)
         # A frame that was BGR already is still the decoder's, which may build the next on it.
         return picture.copy() if frame.format.name == "bgr24" else np.ascontiguousarray(picture)
+
+
+def _colour_options(frame: Any) -> dict[str, Any]:
+    """How to convert a frame's colours, where its tags alone would not do."""
+    options: dict[str, Any] = {}
+    guess = Colorspace.ITU709 if frame.height > 576 else Colorspace.ITU601
+    if frame.color_trc in HDR:
+        options = {"dst_color_trc": ColorTrc.BT709, "dst_color_primaries": ColorPrimaries.BT709}
+        guess = Colorspace.BT2020
+        if frame.color_primaries not in PRIMARIES:
+            frame.color_primaries = ColorPrimaries.BT2020
+    if frame.colorspace not in MATRICES:
+        options |= {"src_colorspace": guess, "dst_colorspace": guess}
+    return options
 
 
 def _read_turn(frame: Any) -> tuple[bool, int | None]:

@@ -4,28 +4,34 @@ import collections
 import contextlib
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
+import av.filter
 
-Timed = tuple[float, Any]
+
+class Timed(NamedTuple):
+    time: float
+    duration: float
+    frame: Any
 
 
-def _drain(graph: Any, times: collections.deque[float]) -> Iterator[Timed]:
+def _drain(graph: Any, pushed: collections.deque[Timed]) -> Iterator[Timed]:
     with contextlib.suppress(av.BlockingIOError, av.EOFError):
-        while times:
+        while pushed:
             frame = graph.vpull()
-            yield times.popleft(), frame
+            yield pushed.popleft()._replace(frame=frame)
 
 
 def deinterlaced(frames: Iterable[Timed]) -> Iterator[Timed]:
     """One frame for each frame. The filter starts at the first that is marked as interlaced."""
     graph: Any = None
-    shape, times = None, collections.deque[float]()
-    for time, frame in frames:
+    shape, pushed = None, collections.deque[Timed]()
+    for timed in frames:
+        frame = timed.frame
         if graph and shape != (frame.width, frame.height, frame.format.name):
             graph.vpush(None)
-            yield from _drain(graph, times)
+            yield from _drain(graph, pushed)
             graph = None
         if not graph and frame.interlaced_frame:
             graph, shape = av.filter.Graph(), (frame.width, frame.height, frame.format.name)
@@ -35,11 +41,11 @@ def deinterlaced(frames: Iterable[Timed]) -> Iterator[Timed]:
             )
             graph.configure()
         if graph:
-            times.append(time)
+            pushed.append(timed)
             graph.vpush(frame)
-            yield from _drain(graph, times)
+            yield from _drain(graph, pushed)
         else:
-            yield time, frame
+            yield timed
     if graph:
         graph.vpush(None)
-        yield from _drain(graph, times)
+        yield from _drain(graph, pushed)

@@ -1,18 +1,19 @@
 """From what a user types to a source of frames."""
 
 import math
-import re
+import os
 from collections.abc import Callable
 from pathlib import Path
 
 from livedet.errors import LivedetError
-from livedet.pictures import is_picture, read_picture
+from livedet.pictures import is_still, read_picture
+from livedet.urls import is_url, public_name
 from livedet.video.live import Camera, Live
-from livedet.video.reader import Reader
+from livedet.video.reader import Reader, open_container
 from livedet.video.source import Frames, Source
+from livedet.video.stream import History, Stream
 
 RECONNECT = 10.0  # seconds
-_URL = re.compile(r"([a-z][a-z0-9+.-]+://)(?:.*@)?([^/?#]*)", re.IGNORECASE | re.DOTALL)
 # What counts as a video in a folder. A file that is named outright may have any ending.
 SUFFIXES = (
     ".3gp .asf .avi .dv .flv .gif .h264 .hevc .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv "
@@ -22,14 +23,6 @@ SUFFIXES = (
 
 def is_video(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES.split()
-
-
-def public_name(source: str) -> str:
-    """A URL's scheme and host alone: passwords and keys turn up in every other part."""
-    if not (url := _URL.match(source)):
-        return source
-    doubtful = any(mark in url[0][len(url[1]) :] for mark in "/?#")  # the @ may be in a key
-    return url[1] + ("..." if doubtful else url[2])
 
 
 def open_source(
@@ -45,19 +38,28 @@ def open_source(
     """
     if isinstance(source, str):
         if source == "-":
-            return Reader("pipe:0", "standard input", start, end)
+            name = "standard input"
+            return Reader(open_container("pipe:0", name), name, start=start, end=end)
         if source.isdecimal() or source.startswith(("/dev/video", "/dev/v4l/")):
             device = int(source[:6]) if source.isdecimal() else source
             get_ready()
-            return Live(Camera(device), lambda: Camera(device), reconnect)
-        if _URL.match(source):
-            url, name = source, public_name(source)
+            return Live(Camera(device), lambda: Camera(device), reconnect, end)
+        if is_url(source):
+            url, history = source.strip(), History()
             get_ready()
-            reader = Reader(url, name, start, end)
-            return reader if reader.duration else Live(reader, lambda: Reader(url, name), reconnect)
-    path = Path(source)
-    if not path.exists():
-        raise LivedetError(f"cannot read {path}: there is no such file")
-    if is_picture(path):
+            first = Stream(url, history, start, end)
+            return (
+                Live(first, lambda: Stream(url, history), reconnect, end) if first.live else first
+            )
+    return _open_file(Path(source), start, end)
+
+
+def _open_file(path: Path, start: float, end: float) -> Source:
+    if not os.path.exists(path):  # it may be a mistyped URL, and too long for a file's name
+        raise LivedetError(f"cannot read {public_name(str(path))}: there is no such file")
+    if is_still(path):
         return Frames(str(path), [read_picture(path)], 1, path)
-    return Reader(path, str(path), start, end)
+    if path.is_file() and not path.stat().st_size:
+        raise LivedetError(f"cannot read {path}: it is empty")
+    address = str(path.absolute())  # FFmpeg takes "take:1.mp4" for a URL
+    return Reader(open_container(address, str(path)), str(path), path, start=start, end=end)

@@ -1,7 +1,11 @@
 """Reading a file, a pipe or one connection to a stream, and noticing what is damaged in it."""
 
+import contextlib
+import functools
 import math
+import threading
 from collections.abc import Iterator
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -9,34 +13,58 @@ import av
 
 from livedet.errors import LivedetError
 from livedet.features.frames import MAX_PIXELS, check_size
+from livedet.video.clock import LONGEST_GAP, Clock
 from livedet.video.converter import FrameConverter, fit
 from livedet.video.deinterlacing import Timed, deinterlaced
 from livedet.video.source import USUAL_RATE, Shot, Source
+from livedet.waiting import Interruptible, StalledError
 
 STATED_LENGTH = ("matroska", "mov", "avi", "asf", "flv")  # formats whose duration is no guess
 SHORTFALL = 0.3  # seconds by which a healthy file can miss its stated duration
-NETWORK_PATIENCE = 5.0  # seconds
-CLOCK_JUMP = 3600  # seconds between frames that can only be a broken timestamp
+
+
+def open_container(address: str, name: str, **options: Any) -> Any:
+    """PyAV's input container, or an error that names the source by `name` alone."""
+    opening = functools.partial(av.open, address, **options)
+    try:
+        with contextlib.closing(Interruptible()) as thread:
+            return thread.call(opening, threading.Event())
+    except av.FFmpegError as error:
+        cause = error.strerror
+        if isinstance(error, av.InvalidDataError | av.EOFError):
+            cause = "it is not a video, or it was cut off before its index"
+        elif isinstance(error, TimeoutError):
+            cause = "it does not answer"
+        raise LivedetError(f"cannot read {name}: {cause}") from None  # FFmpeg's text has the URL
 
 
 class Reader(Source):
     """Every frame that decodes from `start` seconds until before `end`."""
 
     def __init__(
-        self, address: str | Path, name: str, start: float = 0, end: float = math.inf
+        self,
+        container: Any,
+        name: str,
+        path: Path | None = None,
+        *,
+        start: float = 0,
+        end: float = math.inf,
     ) -> None:
-        """`address` is a path, or a URL that FFmpeg knows."""
-        super().__init__(name, address if isinstance(address, Path) else None)
-        self._container = _open(address, name)
+        """It closes the container, which is from `open_container`."""
+        super().__init__(name, path, repeatable=bool(path and path.is_file()))
+        self._container = container
         try:
             self._video = self._choose_video()
         except LivedetError:
-            self._container.close()
+            container.close()
             raise
         rate = self._video.guessed_rate or self._video.average_rate
-        self.rate = rate if rate and 0.01 < rate < 1000 else USUAL_RATE
-        self.audio = next((s for s in self._container.streams.audio if s.codec_context), None)
-        if stated := self._container.duration:
+        if rate and 0.01 < rate < 1000:
+            self.rate = Fraction(rate.numerator, rate.denominator)
+        else:
+            self.rate = USUAL_RATE
+        self.audio = next((s for s in container.streams.audio if s.codec_context), None)
+        if stated := container.duration:
             self.duration = max(min(stated / av.time_base, end) - start, 0)
         self._start, self._end = start, end
         self._faults: list[float] = []  # when each unreadable packet or frame came
@@ -44,11 +72,16 @@ class Reader(Source):
         self._latest, self._reached = -math.inf, 0.0
 
     def _choose_video(self) -> Any:
-        cover = av.stream.Disposition.attached_pic
-        videos = [s for s in self._container.streams.video if not s.disposition & cover]
+        marks = av.stream.Disposition
+        videos = [
+            s for s in self._container.streams.video if not s.disposition & marks.attached_pic
+        ]
         if not videos or self._container.format.name == "tty":
             raise LivedetError(f"cannot read {self.name}: it has no video")
-        codec = videos[0].codec_context
+        video = max(videos, key=lambda s: s.frames > 1)  # an animated AVIF starts with a still
+        if video.disposition & marks.dependent:
+            raise LivedetError(f"cannot read {self.name}: it is a tiled photo; save it as .heic")
+        codec = video.codec_context
         if codec is None:
             raise LivedetError(f"cannot read {self.name}: FFmpeg has no decoder for its video")
         try:
@@ -56,15 +89,16 @@ class Reader(Source):
         except ValueError as error:
             raise LivedetError(f"cannot read {self.name}: {error}") from error
         codec.options = {"max_pixels": str(MAX_PIXELS)}
-        codec.thread_type = "AUTO" if self.path else "SLICE"  # threads over frames add delay
-        return videos[0]
+        codec.thread_type = "AUTO" if self.repeatable else "SLICE"  # threads over frames add delay
+        return video
 
     def close(self) -> None:
-        self._container.close()
+        with contextlib.suppress(RuntimeError):  # a stalled read still holds it, and will free it
+            self._container.close()
 
     def __iter__(self) -> Iterator[Shot]:
         convert, size, number = FrameConverter(self._video), None, 0
-        for time, frame in deinterlaced(self._frames()):
+        for time, duration, frame in deinterlaced(self._frames()):
             if time >= self._end - 1e-6:
                 break
             if time >= self._start - 1e-6:
@@ -77,7 +111,8 @@ class Reader(Source):
                     )
                 self._before = None
                 sound, self.late_sound = tuple(self.late_sound), []
-                yield Shot(number, time, fit(picture, size), sound)
+                lasts = min(duration, self._end - time)
+                yield Shot(number, time, fit(picture, size), sound, duration=lasts)
             number += 1
         else:
             self._check_length()
@@ -96,12 +131,25 @@ class Reader(Source):
             if self._reached < stated - SHORTFALL - 2 / self.rate and not self.stop.is_set():
                 self.losses.append(f"it ends at {self._reached:.2f} s of a stated {stated:.2f} s")
 
+    def _demux(self) -> Iterator[Any]:
+        """Every stream's packets. Unless they come from a file, `stop` ends a wait for the next."""
+        packets = self._container.demux()
+        if self.path and self.repeatable:
+            yield from packets
+            return
+        read = functools.partial(next, packets, None)
+        with contextlib.closing(Interruptible()) as thread, contextlib.suppress(StalledError):
+            while (packet := thread.call(read, self.stop)) is not None:
+                yield packet
+
     def _packets(self) -> Iterator[Any]:
         """The video's packets. Those of the audio are set aside."""
+        clock = Clock(float(1 / self.rate))
         try:
-            for packet in self._container.demux():
+            for packet in self._demux():
                 if self.stop.is_set():
                     return
+                clock.mend(packet)
                 if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
                     ends = float((stamp + (packet.duration or 0)) * packet.time_base)
                     self._reached = max(self._reached, ends)
@@ -110,12 +158,14 @@ class Reader(Source):
                         self._before.append(packet.pts)
                     yield packet
                 elif packet.size and packet.stream is self.audio and stamp is not None:
-                    wanted = self._start <= ends - self.origin < self._end
+                    wanted = (self._start or -math.inf) <= ends - self.origin < self._end
                     if wanted or self._latest == -math.inf:
                         self.late_sound.append(packet)
-        except (av.FFmpegError, IndexError) as error:  # PyAV's, when a stream appears midway
-            cause = getattr(error, "strerror", "its streams change")
-            self.losses.append(f"reading stopped at {max(self._latest, 0):.2f} s: {cause}")
+        except av.FFmpegError as error:
+            self._note_break(error.strerror)
+
+    def _note_break(self, cause: str) -> None:
+        self.losses.append(f"reading stopped at {max(self._latest, 0):.2f} s: {cause}")
 
     def _needed_packets(self) -> Iterator[Any]:
         """Without those that lie wholly before the last key frame ahead of the start."""
@@ -143,7 +193,7 @@ class Reader(Source):
             for frame in frames:
                 if frame.is_corrupt:
                     self._fault()
-                yield self._time_of(frame), frame
+                yield Timed(self._time_of(frame), self._duration_of(frame), frame)
 
     def _fault(self) -> None:
         if not self._start or self._latest >= self._start:
@@ -154,32 +204,21 @@ class Reader(Source):
         stamp, period = frame.best_effort_timestamp, float(1 / self.rate)
         stated = None if stamp is None else float(stamp * self._video.time_base)
         if self._latest == -math.inf:
-            self.origin, self._latest = stated or 0, 0.0
+            self._start_clock(stated or 0.0)
         elif stated is None:
             self._latest += period
-        elif -1 < (step := stated - self.origin - self._latest) < CLOCK_JUMP + self._start:
+        elif -1 < (step := stated - self.origin - self._latest) < LONGEST_GAP + self._start:
             self._latest += step if step > 1e-4 else period / 2
         else:
             self._latest += period
-            self.origin = stated - self._latest
         return self._latest
 
+    def _start_clock(self, origin: float) -> None:
+        self.origin = origin
+        self._latest = 0.0
+        if (opening := self._container.start_time) is not None:
+            self.lead = max(origin - max(opening / av.time_base, 0), 0)
 
-def _open(address: str | Path, name: str) -> Any:
-    options: dict[str, Any] = {}
-    if isinstance(address, Path):
-        if address.is_file() and not address.stat().st_size:
-            raise LivedetError(f"cannot read {name}: it is empty")
-        address = str(address.absolute())  # FFmpeg takes "take:1.mp4" for a URL
-    elif not address.startswith("pipe:"):
-        quick = {"analyzeduration": "500000", "rtsp_flags": "prefer_tcp"}
-        options = {"timeout": NETWORK_PATIENCE, "container_options": quick}
-    try:
-        return av.open(address, metadata_errors="replace", **options)
-    except av.FFmpegError as error:
-        cause = error.strerror
-        if isinstance(error, av.InvalidDataError | av.EOFError):
-            cause = "it is not a video, or it was cut off before its index"
-        elif isinstance(error, av.ExitError):
-            cause = "it does not answer"
-        raise LivedetError(f"cannot read {name}: {cause}") from None  # FFmpeg's text has the URL
+    def _duration_of(self, frame: Any) -> float:
+        stated = float(frame.duration * self._video.time_base)
+        return stated if 0 < stated < LONGEST_GAP else float(1 / self.rate)

@@ -215,8 +215,9 @@ TRANSCODE = f"""
 import av, sys
 with av.open(sys.argv[1]) as source, av.open(sys.argv[2], "w") as output:
     video, stream = source.streams.video[0], output.add_stream("libx264", 25, {X264})
-    video.thread_type = stream.thread_type = "AUTO"
-    stream.width, stream.height = video.width, video.height
+    decoder, encoder = video.codec_context, stream.codec_context
+    decoder.thread_type = encoder.thread_type = "AUTO"
+    encoder.width, encoder.height = decoder.width, decoder.height
     for frame in source.decode(video):
         frame.pict_type = 0
         output.mux(stream.encode(frame))

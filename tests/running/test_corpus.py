@@ -5,8 +5,9 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
-from samples import command, message, moving_hand, run, write_video
+from samples import command, message, moving_hand, read_lines, run, wait_for, write_video
 
 COUNT = 14
 
@@ -89,6 +90,85 @@ def test_a_rerun_redoes_only_what_changed_and_spares_the_users_edits(tmp_path, c
     assert "1 done, 0 done before, 0 damaged, 1 failed" in rerun("--threshold", 0.9, status=1)
     assert (tmp_path / "in/out/a.eaf").read_text() == "a week of annotation"
     assert "also an input" in message(run("run", "in", "-o", "in", cwd=tmp_path, status=1))
+
+
+@pytest.fixture
+def long_job(tmp_path):
+    """The arguments of a job with one input, which takes long enough to be disturbed."""
+    (tmp_path / "in").mkdir()
+    write_video(tmp_path / "in/a.mp4", moving_hand()[0] * 50, options={"preset": "ultrafast"})
+    return "run", tmp_path / "in", "-o", tmp_path / "out"
+
+
+def wait_for_a_draft(folder):
+    wait_for(lambda: list(folder.glob("*.partial*")))
+
+
+@pytest.mark.parametrize("edited", ["before the kill", "after the kill", "with no kill"])
+def test_an_edit_outlasts_an_interrupted_rerun(tmp_path, long_job, edited):
+    run(*long_job, "--end", 1)
+    result = tmp_path / "out/a.jsonl"
+    with subprocess.Popen(command(*long_job), stderr=subprocess.PIPE) as child:
+        wait_for_a_draft(tmp_path / "out")
+        if edited != "after the kill":
+            result.write_text("a week of annotation")
+        if edited != "with no kill":
+            child.kill()
+        child.communicate()
+    if edited == "after the kill":
+        result.write_text("a week of annotation")
+    assert "a.jsonl exists" in run(*long_job, status=1).stderr
+    assert result.read_text() == "a week of annotation"
+
+
+def test_an_interrupted_rerun_still_knows_its_own_results(tmp_path, long_job):
+    run(*long_job, "--end", 1)
+    (mine := tmp_path / "out/a.partial.jsonl").write_text("a recording that was cut off")
+    with subprocess.Popen(command(*long_job), stderr=subprocess.PIPE) as child:
+        wait_for(lambda: len(list((tmp_path / "out").glob("*.partial*"))) > 1)
+        child.kill()
+        child.communicate()
+    assert "1 done," in run(*long_job, "--end", 2).stderr
+    assert len(read_lines(tmp_path / "out/a.jsonl")) == 50
+    assert list((tmp_path / "out").glob("*.partial*")) == [mine]
+
+
+def test_two_runs_into_one_folder_do_each_file_once(tmp_path, long_job):
+    children = [
+        subprocess.Popen(command(*long_job), stderr=subprocess.PIPE, text=True) for _ in "ab"
+    ]
+    said = sorted(child.communicate()[1].split("frames: ")[-1][:21] for child in children)
+    assert said == ["0 done, 1 done before", "1 done, 0 done before"]
+    assert len(read_lines(tmp_path / "out/a.jsonl")) == 1200
+    assert not list((tmp_path / "out").glob("*.partial*"))
+
+
+def workers_of(child):
+    with contextlib.suppress(psutil.Error):
+        children = psutil.Process(child.pid).children()
+        return [one for one in children if "spawn_main" in " ".join(one.cmdline())]
+    return []
+
+
+def test_a_killed_worker_costs_no_result(corpus, expected, tmp_path):
+    arguments = command("run", corpus, "-o", tmp_path, "--jobs", 2)
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as child:
+        wait_for_results(tmp_path, child)
+        workers_of(child)[0].kill()
+        assert "1 damaged, 1 failed" in child.communicate()[1]
+    assert results(tmp_path) == expected
+
+
+def test_a_file_that_kills_its_workers_fails_alone(tmp_path, long_job, clip):
+    shutil.copy(clip, tmp_path / "in/b.mp4")
+    arguments, killed = command(*long_job, "--jobs", 1), []
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as child:
+        for _ in range(2):
+            killed.extend(wait_for(lambda: set(workers_of(child)) - set(killed)))
+            killed[-1].kill()
+        said = child.communicate()[1]
+    assert "a.mp4: a worker died" in said
+    assert "1 done, 0 done before, 0 damaged, 1 failed" in said
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(corpus, expected, tmp_path):

@@ -2,11 +2,10 @@ import av
 import cv2
 import numpy as np
 import pytest
-from samples import moving_hand, read_video, write_video
+from samples import moving_hand, read_video, run, write_video
 
 import livedet
 from livedet.running.pipeline import Outputs, process
-from livedet.video.opening import public_name
 
 FRAMES = moving_hand()[0]
 EVEN = np.arange(len(FRAMES)) / 25
@@ -14,13 +13,19 @@ UNEVEN = EVEN + 0.5 * (EVEN > 0.4)
 
 
 def anamorphic(stream):
-    stream.codec_context.sample_aspect_ratio = (
-        av.AVRational(4, 3) if hasattr(av, "AVRational") else 4 / 3
-    )
+    stream.codec_context.sample_aspect_ratio = av.AVRational(4, 3)
 
 
 def turned(degrees, **flips):
     return lambda stream: stream.set_display_rotation(degrees, **flips)
+
+
+def tagged(**tags):
+    def prepare(stream):
+        for name, value in tags.items():
+            setattr(stream.codec_context, name, value)
+
+    return prepare
 
 
 SAME = {
@@ -40,6 +45,8 @@ SAME = {
     "ten-bit.mov": {"pixels": "yuv422p10le", "audio": "pcm_s16le"},
     "full-range.avi": {"codec": "mjpeg", "pixels": "yuvj420p"},
     "b-frames.avi": {"codec": "mpeg4", "options": {"bf": "2"}},
+    "ycgco-tag.mp4": {"prepare": tagged(colorspace=8)},
+    "reserved-tag.mp4": {"prepare": tagged(colorspace=3, color_trc=3, color_primaries=3)},
     "old.wmv": {"codec": "wmv2", "audio": "wmav2"},
     "browser.webm": {"codec": "libvpx", "container_options": {"live": "1"}},
 }
@@ -67,15 +74,14 @@ def test_every_way_of_saving_a_clip_reads_and_writes_alike(tmp_path, detector, n
     assert difference(pictures, FRAMES) < 4
     np.testing.assert_allclose(written, times, atol=2e-3)
     with av.open(str(tmp_path / "out.mp4")) as output:
-        assert (output.streams.video[0].name, output.streams.video[0].pix_fmt) == (
-            "h264",
-            "yuv420p",
-        )
+        codec = output.streams.video[0].codec_context
+        assert (codec.name, codec.pix_fmt) == ("h264", "yuv420p")
         assert output.duration / av.time_base == pytest.approx(times[-1] + 0.04, abs=0.1)
         assert bool(output.streams.audio) == ("audio" in SAME[name])
         if output.streams.audio:
             sound = np.hstack([frame.to_ndarray()[0] for frame in output.decode(audio=0)])
-            peak = np.abs(np.fft.rfft(sound)).argmax() * output.streams.audio[0].rate / len(sound)
+            rate = output.streams.audio[0].codec_context.sample_rate
+            peak = np.abs(np.fft.rfft(sound)).argmax() * rate / len(sound)
             assert peak == pytest.approx(440, abs=5)
 
 
@@ -141,16 +147,84 @@ def test_frames_after_a_bad_packet_are_read(tmp_path):
     assert "damaged" in losses[0]
 
 
-@pytest.mark.parametrize(
-    "url",
-    [
-        "rtsp://admin:secret@cam.example:554/live",
-        "rtsp://admin:p@ss/secret@cam.example/live",
-        "rtmp://cam.example/app/secret",
-        "http://cam.example/video?password=secret",
-        "http://cam.example?user=a@secret",
-    ],
-)
-def test_a_streams_name_holds_no_credentials(url):
-    assert "secret" not in public_name(url)
-    assert public_name(url).startswith(url[:4])
+@pytest.mark.parametrize("tags", [{}, {"color_primaries": 3}, {"colorspace": 10}], ids=str)
+def test_hdr_with_missing_tags_is_taken_as_bt2020(tags):
+    def converted(**given):
+        frame = av.VideoFrame.from_ndarray(FRAMES[0], "bgr24").reformat(format="yuv420p10le")
+        for name, value in ({"colorspace": 2, "color_trc": 16} | given).items():
+            setattr(frame, name, value)
+        return livedet.FrameConverter()(frame)
+
+    assert difference(converted(**tags), converted(colorspace=9, color_primaries=9)) < 1
+
+
+def spans(path):
+    """When each stream's first packet starts and its last ends."""
+    with av.open(str(path)) as container:
+        stamps = {stream.type: [] for stream in container.streams}
+        for packet in (packet for packet in container.demux() if packet.size):
+            edges = packet.pts, packet.pts + packet.duration
+            stamps[packet.stream.type] += [float(edge * packet.time_base) for edge in edges]
+    return {kind: (max(min(times), 0), max(times)) for kind, times in stamps.items()}
+
+
+@pytest.mark.parametrize("copy", ["out.mp4", "out.mkv"])
+@pytest.mark.parametrize(("name", "audio"), [("late.mp4", "aac"), ("late.mkv", "pcm_s16le")])
+def test_a_picture_that_starts_late_keeps_all_its_sound(tmp_path, detector, name, audio, copy):
+    path = write_video(tmp_path / name, times=EVEN + 1.5, audio=audio)
+    assert shots_of(path)[0][0].time == 0
+    process(livedet.open_source(path), detector, Outputs(tmp_path / copy))
+    written = spans(tmp_path / copy)
+    assert written["video"] == pytest.approx((1.5, 2.46), abs=0.03)
+    assert written["audio"] == pytest.approx((0, 2.46), abs=0.06)
+
+
+def test_a_piped_picture_that_starts_late_keeps_its_place_in_the_sound(tmp_path):
+    path = write_video(tmp_path / "late.mkv", times=EVEN + 1.5, audio="aac")
+    run("run", "-", "-o", tmp_path / "out.mp4", input=path.read_bytes(), text=False)
+    written = spans(tmp_path / "out.mp4")
+    assert written["video"] == pytest.approx((1.5, 2.46), abs=0.03)
+    assert written["audio"] == pytest.approx((0, 2.46), abs=0.06)
+
+
+@pytest.mark.parametrize("copy", ["out.mp4", "out.mkv"])
+@pytest.mark.parametrize(("end", "ends"), [(np.inf, 3.92), (2, 2)])
+def test_a_long_last_frame_keeps_its_length(tmp_path, detector, copy, end, ends):
+    path = write_video(tmp_path / "slide.mp4", options={"bf": "0"}, last=3)
+    process(livedet.open_source(path, end=end), detector, Outputs(tmp_path / copy))
+    with av.open(str(tmp_path / copy)) as written:
+        assert written.duration / av.time_base == pytest.approx(ends, abs=0.01)
+
+
+@pytest.mark.parametrize("copy", ["out.mp4", "out.mov", "out.mkv"])
+def test_a_dictaphones_sound_is_kept(tmp_path, detector, copy):
+    path = write_video(tmp_path / "in.avi", codec="mpeg4", audio="libmp3lame", audio_rate=8000)
+    process(livedet.open_source(path), detector, Outputs(tmp_path / copy))
+    assert spans(tmp_path / copy)["audio"] == pytest.approx(spans(path)["audio"], abs=0.1)
+
+
+@pytest.fixture(scope="module")
+def joined(tmp_path_factory):
+    """Three recordings end to end, each with its own clock, as camcorder files are joined."""
+    folder = tmp_path_factory.mktemp("joined")
+    part = write_video(folder / "part.ts", FRAMES * 2, audio="aac", options={"g": "6"})
+    (folder / "joined.mts").write_bytes(3 * part.read_bytes())
+    return folder / "joined.mts"
+
+
+@pytest.mark.parametrize("first", [10, 46, 60, 130])
+def test_a_span_can_start_in_any_part_of_a_joined_file(joined, first):
+    shots, losses = shots_of(joined, first / 25, (first + 5) / 25)
+    numbers = range(first, first + 5)
+    assert not losses
+    assert [(shot.number, round(shot.time, 3)) for shot in shots] == [(n, n / 25) for n in numbers]
+    wanted = [FRAMES[n % len(FRAMES)] for n in numbers]
+    assert difference([shot.picture for shot in shots], wanted) < 3
+
+
+def test_a_joined_file_keeps_the_sound_of_every_part(tmp_path, joined, detector):
+    process(livedet.open_source(joined), detector, Outputs(tmp_path / "out.mp4"))
+    with av.open(str(tmp_path / "out.mp4")) as written:
+        times = [frame.time for frame in written.decode(audio=0)]
+    assert times[-1] == pytest.approx(6 * len(FRAMES) / 25, abs=0.06)
+    assert np.diff(times).max() < 0.05

@@ -2,12 +2,11 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 
 import cv2
 import numpy as np
 import pytest
-from samples import command, moving_hand, read_lines, read_video, run, write_video
+from samples import command, moving_hand, read_lines, read_video, run, wait_for, write_video
 from streams import serve
 
 import livedet
@@ -16,14 +15,6 @@ from livedet.video.live import Camera, Live
 from livedet.video.source import Shot, Source
 
 FRAMES = moving_hand()[0]
-
-
-def wait_for(condition, seconds=90):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return result
 
 
 def test_a_slow_reader_gets_the_newest_frame_and_a_count_of_the_rest():
