@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from xml.etree import ElementTree
 
 import livedet
-from livedet.plugins.elan_merge import Existing
+from livedet.plugins.elan_merge import Existing, number_slots
 from livedet.plugins.signing import LEFT, RIGHT, UNSURE, HandPath, Paths
 
 BRIEFEST = 0.1  # seconds; a shorter shape or hold joins its neighbour
@@ -93,7 +93,7 @@ class Elan(Paths):
             name: list[Span]() for side in (RIGHT, LEFT) for name in self._names(self._words[side])
         }
         taken: dict[str, set[int]] = {}
-        self._edges = [*self.times, self.times[-1] + 1 / self.footage.rate] if self.times else []
+        self._edges = [self.footage.lead + time for time in (*self.times, self.end)]
         for path in sorted(self.paths(), key=lambda path: -len(path.frames)):
             rows, unsure = list(range(len(path.frames))), self._words[UNSURE]
             words = itertools.chain(
@@ -110,14 +110,16 @@ class Elan(Paths):
         return tiers
 
     def _link_video(self, document: Any, video: Path) -> None:
+        """ELAN takes the text after `file://` as a path, so nothing in it is percent-encoded."""
         try:
-            relative = "./" + quote(
-                os.fsencode(Path(os.path.relpath(video, self._path.parent)).as_posix())
-            )
+            route = Path(os.path.relpath(video.parent.resolve() / video.name, self._path.parent))
+            relative = _NOT_XML.sub(" ", f"./{route.as_posix()}")
         except ValueError:  # on another drive
             relative = None
+        whole = video.absolute().as_posix()
+        url = f"file:{whole}" if whole.startswith("//") else f"file:///{whole.removeprefix('/')}"
         kind = mimetypes.guess_type(f"video{video.suffix}")[0] or "video/*"
-        document.add_linked_file(video.absolute().as_uri(), relative, kind)
+        document.add_linked_file(_NOT_XML.sub(" ", url), relative, kind)
         changed = datetime.fromtimestamp(
             video.stat().st_mtime, UTC
         )  # so that a rerun gives the same file
@@ -133,7 +135,9 @@ class Elan(Paths):
             document.add_tier(name, TYPE, ann="livedet (model-labelled)")
             for span in sorted(spans):
                 document.add_annotation(name, *span)
-        self._path.unlink(missing_ok=True)  # or pympi keeps it as a backup
-        self._pympi.Elan.to_eaf(str(self._path), document)
+        root = ElementTree.fromstring(self._pympi.Elan.to_string(document))
         if self._existing:
-            self._existing.absorb(self._path)
+            root = self._existing.absorb(root)
+        else:
+            number_slots(root, 1)
+        ElementTree.ElementTree(root).write(self._path, "UTF-8", xml_declaration=True)

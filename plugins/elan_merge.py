@@ -4,6 +4,7 @@ The tiers are grafted onto its XML, because pympi drops what it does not know on
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
@@ -29,8 +30,34 @@ def _insert(parent: Element, child: Element, order: tuple[str, ...]) -> None:
     )
 
 
-def _file_name(media: Element) -> str:
-    return PureWindowsPath(unquote(media.get("MEDIA_URL", ""))).name.casefold()
+def _is_linked(media: Element, video: Path) -> bool:
+    """By its name alone, which other programs may have percent-encoded, and macOS decomposed."""
+    name = PureWindowsPath(media.get("MEDIA_URL", "")).name
+    own, *linked = (
+        unicodedata.normalize("NFC", text).casefold() for text in (video.name, name, unquote(name))
+    )
+    return own in linked
+
+
+def _sort_slots(slots: Element) -> None:
+    """ELAN expects time slots in order. One without a time stays after the slot that it follows."""
+    times, time = {}, 0
+    for slot in slots:
+        value = slot.get("TIME_VALUE", "")
+        times[slot] = time = int(value) if value.isdecimal() else time
+    slots[:] = sorted(slots, key=times.__getitem__)
+
+
+def number_slots(root: Element, first: int) -> None:
+    """Put a new document's time slots in order, and number them so."""
+    (slots,) = root.findall("TIME_ORDER")
+    _sort_slots(slots)
+    names = {}
+    for number, slot in enumerate(slots, first):
+        names[slot.attrib["TIME_SLOT_ID"]] = slot.attrib["TIME_SLOT_ID"] = f"ts{number}"
+    for note in root.iter("ALIGNABLE_ANNOTATION"):
+        for key in ("TIME_SLOT_REF1", "TIME_SLOT_REF2"):
+            note.set(key, names[note.attrib[key]])
 
 
 class Existing:
@@ -50,7 +77,7 @@ class Existing:
         ):
             raise livedet.LivedetError(f"{path} is not an ELAN file that is timed in milliseconds")
         self._header, self._slots, media = header, slots, header.findall("MEDIA_DESCRIPTOR")
-        self._linked = [one for one in media if video and _file_name(one) == video.name.casefold()]
+        self._linked = [one for one in media if video and _is_linked(one, video)]
         origins = {one.get("TIME_ORIGIN") or "0" for one in self._linked or media} or {"0"}
         if (
             not re.fullmatch(r"-?\d+", origin := origins.pop())
@@ -75,23 +102,17 @@ class Existing:
         )
         return max((int(found[0]) for found in digits if found), default=0)
 
-    def absorb(self, path: Path) -> None:
-        """Replace the file at `path` by this one, with that file's tiers added."""
-        new, counter = (
-            ElementTree.parse(path).getroot(),
-            self._header.find("PROPERTY[@NAME='lastUsedAnnotationId']"),
-        )
+    def absorb(self, new: Element) -> Element:
+        """This file's document, with the tiers of a new one added."""
         self.check_free(tier.attrib["TIER_ID"] for tier in new.findall("TIER"))
-        names, last = {}, self._highest("ANNOTATION_ID")
-        for number, slot in enumerate(new.iter("TIME_SLOT"), self._highest("TIME_SLOT_ID") + 1):
-            names[slot.attrib["TIME_SLOT_ID"]] = slot.attrib["TIME_SLOT_ID"] = f"ts{number}"
-            self._slots.append(slot)
+        number_slots(new, self._highest("TIME_SLOT_ID") + 1)
+        self._slots.extend(new.findall("TIME_ORDER/TIME_SLOT"))
+        _sort_slots(self._slots)
+        last = self._highest("ANNOTATION_ID")
         for note in new.iter("ALIGNABLE_ANNOTATION"):
             last += 1
-            note.attrib |= {
-                key: names[note.attrib[key]] for key in ("TIME_SLOT_REF1", "TIME_SLOT_REF2")
-            }
             note.set("ANNOTATION_ID", f"a{last}")
+        counter = self._header.find("PROPERTY[@NAME='lastUsedAnnotationId']")
         if counter is not None:
             counter.text = str(last)
         for tier in new.findall("TIER"):
@@ -101,4 +122,4 @@ class Existing:
                 _insert(self._root, new.findall(kind)[0], ORDER)
         for media in [] if self._linked else new.findall("HEADER/MEDIA_DESCRIPTOR"):
             _insert(self._header, media, ("MEDIA_DESCRIPTOR",))
-        ElementTree.ElementTree(self._root).write(path, "UTF-8", xml_declaration=True)
+        return self._root

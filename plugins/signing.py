@@ -35,6 +35,7 @@ class Paths:
 
     def __init__(self, footage: livedet.Footage) -> None:
         self.footage, self.times, self.numbers = footage, list[float](), list[int]()
+        self.end = 0.0  # when the last frame stops showing
         self._rows: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
 
     def write(self, shot: livedet.Shot, found: livedet.Detections) -> None:
@@ -55,6 +56,7 @@ class Paths:
             )
         self.times.append(shot.time)
         self.numbers.append(shot.number)
+        self.end = shot.time + shot.duration
 
     def paths(self) -> list[HandPath]:
         """Every track, with its side decided."""

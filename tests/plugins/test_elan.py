@@ -1,8 +1,9 @@
 import csv
 import itertools
+import shutil
+import unicodedata
 import zipfile
 from pathlib import Path
-from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import cv2
@@ -59,6 +60,7 @@ def check_schema_rules(path):
         slot.get("TIME_SLOT_ID"): int(slot.get("TIME_VALUE")) for slot in root.iter("TIME_SLOT")
     }
     assert min(slots.values()) >= 0
+    assert list(slots.values()) == sorted(slots.values())
     for tier in root.iter("TIER"):
         assert (
             root.find(f"LINGUISTIC_TYPE[@LINGUISTIC_TYPE_ID='{tier.get('LINGUISTIC_TYPE_REF')}']")
@@ -100,7 +102,7 @@ def test_the_tiers_tell_what_each_hand_does(tmp_path, video, detector, mirrored)
         "victory",
         "hold",
     ]
-    assert (tmp_path / unquote(eaf.media_descriptors[0]["RELATIVE_MEDIA_URL"])).samefile(video)
+    assert (tmp_path / eaf.media_descriptors[0]["RELATIVE_MEDIA_URL"]).samefile(video)
     assert [path.name for path in tmp_path.glob("out*")] == ["out.eaf"]
 
 
@@ -165,6 +167,51 @@ def test_tiers_join_a_copy_of_an_existing_file_at_its_offset(tmp_path, video, de
         with pytest.raises(livedet.LivedetError, match=cause):
             export(video, detector, tmp_path / "again.eaf", add_to=str(other))
     assert not list(tmp_path.glob("again*"))
+
+
+def test_the_video_is_linked_as_elan_reads_links(tmp_path, video, detector):
+    (tmp_path / "my clips").mkdir()
+    linked = Path(shutil.copy(video, tmp_path / "my clips" / "Zoë 100%25.mp4"))
+    (media,) = pympi.Eaf(str(export(linked, detector, tmp_path / "out.eaf"))).media_descriptors
+    assert media["MEDIA_URL"] == f"file:///{linked.as_posix().lstrip('/')}"
+    assert media["RELATIVE_MEDIA_URL"] == "./my clips/Zoë 100%25.mp4"
+
+
+@pytest.mark.parametrize(("on_disk", "in_file"), [("NFD", "NFC"), ("NFC", "NFD")])
+def test_a_decomposed_name_is_the_same_video(tmp_path, video, detector, on_disk, in_file):
+    own, named = (tmp_path / unicodedata.normalize(form, "Zoë.mp4") for form in (on_disk, in_file))
+    base = annotated(tmp_path / "mine.eaf", named, 500)
+    path = export(Path(shutil.copy(video, own)), detector, tmp_path / "out.eaf", add_to=base)
+    merged = pympi.Eaf(str(path))
+    assert len(merged.media_descriptors) == 1
+    assert merged.get_annotation_data_for_tier("Right hand")[0][:2] == (0, 1100)
+
+
+def test_merging_leaves_a_slot_without_a_time_between_its_neighbours(tmp_path, video, detector):
+    base = Path(annotated(tmp_path / "mine.eaf", video, 0))
+    document = ElementTree.parse(base)
+    slots = document.find("TIME_ORDER")
+    slots.insert(1, ElementTree.Element("TIME_SLOT", TIME_SLOT_ID="ts9"))
+    own = [slot.get("TIME_SLOT_ID") for slot in slots]
+    document.write(base)
+    merged = ElementTree.parse(export(video, detector, tmp_path / "out.eaf", add_to=str(base)))
+    names = [slot.get("TIME_SLOT_ID") for slot in merged.iter("TIME_SLOT")]
+    assert [name for name in names if name in own] == own
+
+
+@pytest.mark.parametrize(
+    ("saved", "span"),
+    [
+        ({"times": 1.5 + np.arange(20) / 25, "audio": "aac"}, (1500, 2300)),
+        ({"options": {"bf": "0"}, "last": 3}, (0, 3760)),
+    ],
+    ids=["the picture starts late", "a long last frame"],
+)
+def test_tiers_are_on_the_players_clock(tmp_path, detector, saved, span):
+    video = write_video(tmp_path / "in.mp4", signing()[:20], **saved)
+    eaf = pympi.Eaf(str(export(video, detector, tmp_path / "out.eaf")))
+    ((start, end, _),) = eaf.get_annotation_data_for_tier("Right hand")
+    assert (start, end) == pytest.approx(span, abs=2)
 
 
 def test_the_track_table_has_sides_and_speeds(tmp_path, video, detector):
