@@ -54,6 +54,9 @@ def _lay_out(width: int, height: int) -> tuple[NDArray[np.int64], int]:
 def build_pyramid(frame: Frame, finest: float = 1, threads: int = 1) -> Pyramid:
     """The octaves of a checked frame, down from the one that serves samples `finest` px apart."""
     height, width, channels = frame.shape
+    if width < LANES:  # rows are read in whole vectors; sampling would repeat the border anyway
+        widened = np.pad(frame, ((0, 0), (0, LANES - width), (0, 0)), "edge")
+        return build_pyramid(widened)._replace(width=width)
     shrink = 2 ** int(math.log2(max(min(finest, MAX_SHRINK, width // LANES, height), 1)))
     octaves, size = _lay_out(width // shrink, height // shrink)
     pyramid = Pyramid(np.empty(size, np.uint32), octaves, shrink, width, height)

@@ -9,6 +9,7 @@ Every thread runs the same kernel and claims tasks from a counter:
 
 The caller works too, and waits only for tasks that were claimed, so a busy, late or missing helper
 costs nothing. This survives forks and concurrent callers, which Numba's own threading does not.
+An error on a helper ends the wait, and is raised in the caller.
 """
 
 import os
@@ -27,13 +28,14 @@ from livedet.machine.vectors import FEATURES, call, operation
 # Waking a thread takes as long as a short stage, so a helper that has run out of tasks watches
 # for the next stage this many times (a few tenths of a millisecond) before it sleeps.
 LINGER = 20_000 if "sse2" in FEATURES else 400_000
-CLAIMED, DONE, STARTED = 0, 1, 0
+CLAIMED, DONE, FAILED = range(3)
+STARTED = 0
 
 
 class Turn(NamedTuple):
     """One thread's part in a job."""
 
-    progress: NDArray[np.int64]  # tasks CLAIMED and DONE
+    progress: NDArray[np.int64]  # tasks CLAIMED and DONE, and whether a helper has FAILED
     board: NDArray[np.int64]  # the number of the latest job STARTED in this process
     job: int
     tasks: int
@@ -45,9 +47,25 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class _Work(NamedTuple):
+    """What a helper is handed."""
+
+    function: Compiled
+    turn: Turn
+    arguments: tuple[Any, ...]
+    errors: list[BaseException]
+
+    def run(self) -> None:
+        try:
+            self.function(self.turn, *self.arguments)
+        except BaseException as error:
+            self.errors.append(error)
+            self.turn.progress[FAILED] = 1
+
+
 class _Crew:
     def __init__(self) -> None:
-        self.jobs: queue.SimpleQueue[tuple[Compiled, tuple[Any, ...]]] = queue.SimpleQueue()
+        self.jobs: queue.SimpleQueue[_Work] = queue.SimpleQueue()
         self.board = np.zeros(1, np.int64)
         self.helpers = self.posted = 0
 
@@ -58,9 +76,7 @@ class _Crew:
 
     def _help(self) -> None:
         while True:
-            function, arguments = self.jobs.get()
-            function(*arguments)
-            del arguments
+            self.jobs.get().run()
 
 
 _crew = _Crew()
@@ -70,15 +86,20 @@ if hasattr(os, "register_at_fork"):
 
 def share(function: Compiled, tasks: int, threads: int, *arguments: Any) -> None:
     """Call `function(turn, *arguments)` on up to `threads` threads, until its tasks are done."""
-    progress, helpers = np.zeros(2, np.int64), min(threads, tasks) - 1
+    progress = np.zeros(3, np.int64)
+    helpers = min(threads, tasks) - 1
+    errors: list[BaseException] = []
     # The first call compiles, and a helper that was compiling could not be forked safely.
     if helpers > 0 and function.overloads:  # type: ignore[attr-defined]
         _crew.grow(helpers)
         _crew.posted += 1
-        job = (function, (Turn(progress, _crew.board, _crew.posted, tasks, True), *arguments))
+        turn = Turn(progress, _crew.board, _crew.posted, tasks, True)
+        job = _Work(function, turn, arguments, errors)
         for _ in range(helpers - _crew.jobs.qsize()):
             _crew.jobs.put(job)
     function(Turn(progress, _crew.board, _crew.posted, tasks, False), *arguments)
+    if errors:
+        raise errors[0]
 
 
 @operation
@@ -111,7 +132,7 @@ def _claim(turn: Turn) -> int:
             if _watch(turn.board, STARTED) > turn.job:
                 break
     else:
-        while _watch(turn.progress, DONE) < turn.tasks:
+        while _watch(turn.progress, DONE) < turn.tasks and not _watch(turn.progress, FAILED):
             pass
     return -1
 

@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numba
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from livedet.machine.jit import Compiled
@@ -35,10 +35,10 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def cpu_features() -> set[str]:
-    """The instruction sets that Numba compiles for, which NUMBA_CPU_FEATURES can limit."""
+    """The instruction sets that Numba compiles for, which its settings can limit."""
     listed = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
     if listed is None:
-        listed = binding.get_host_cpu_features().flatten()
+        listed = codegen.get_host_cpu_features()  # without AVX, under NUMBA_ENABLE_AVX=0
     return {name[1:] for name in listed.split(",") if name.startswith("+")}
 
 

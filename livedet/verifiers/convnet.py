@@ -168,7 +168,8 @@ def _standardise(pixels: Any, side: int, out: Any, start: int, pitch: int) -> No
             values = (words >> 8 * channel) & 255
             sums, squares = sums + values, squares + values * values
     mean = total(sums) / (3 * side * side)
-    gain = SPREAD / (np.sqrt(max(total(squares) / (3 * side * side) - mean * mean, 0)) + FLAT)
+    power = total(convert(squares, np.int64)) / (3 * side * side)  # only each lane fits 32 bits
+    gain = SPREAD / (np.sqrt(max(power - mean * mean, 0)) + FLAT)
     for y in range(side):
         for x in range(0, side, LANES):
             words, packed = (

@@ -37,6 +37,16 @@ def test_crops_are_bilinear_and_repeat_the_border(x, y, step, rows, columns):
     np.testing.assert_allclose(cut, references.resample(frame, box, rows, columns), atol=3)
 
 
+@given(st.integers(1, 40), st.integers(1, 15), st.sampled_from([1, 3, 4]))
+def test_a_picture_narrower_than_a_vector_is_sampled_rightly(height, width, channels):
+    frame = np.random.default_rng(width).integers(0, 256, (height, width, channels), np.uint8)
+    pyramid = build_pyramid(frame)
+    cut = crop(pyramid, np.array([[-2, 0, width + 2, height]]), height, width + 4)[0, ..., :3]
+    wanted = np.pad(frame[..., :3], ((0, 0), (2, 2), (0, 0)), "edge")
+    np.testing.assert_array_equal(cut, np.broadcast_to(wanted, cut.shape))
+    assert (pyramid.width, pyramid.height) == (width, height)
+
+
 def test_a_coarse_crop_does_not_alias():
     stripes = np.tile(np.array([0, 255], np.uint8), (256, 128))[..., None]
     cut = crop(build_pyramid(stripes), np.array([[0, 0, 250, 250]]), 30, 30)[0, ..., :3]

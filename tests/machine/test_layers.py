@@ -74,25 +74,22 @@ def test_other_processors_give_the_same_detections(tmp_path):
 
     np.save(tmp_path / "frame.npy", frame := samples.hand_frame()[0])
     expected = livedet.Detector(threshold=0.01)(frame)
-    targets = {
-        "AVX2": ("haswell", "+avx,+avx2,+fma,+sse2,+ssse3,+sse4.1,+sse4.2"),
-        "portable": ("generic", ""),
-    }
-    children = {
-        name: subprocess.Popen(
+    haswell = "+avx,+avx2,+fma,+sse2,+ssse3,+sse4.1,+sse4.2"
+    targets = [
+        ("AVX2", {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": haswell}),
+        ("portable", {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}),
+        ("portable", {"NUMBA_ENABLE_AVX": "0"}),
+    ]
+    children = [
+        subprocess.Popen(
             [sys.executable, "-c", DETECT],
             cwd=tmp_path,
             stdout=subprocess.PIPE,
-            env=os.environ
-            | {
-                "NUMBA_CPU_NAME": cpu,
-                "NUMBA_CPU_FEATURES": features,
-                "PYTHONPATH": str(ROOT / "tests"),
-            },
+            env=os.environ | settings | {"PYTHONPATH": str(ROOT / "tests")},
         )
-        for name, (cpu, features) in targets.items()
-    }
-    for name, child in children.items():
+        for _, settings in targets
+    ]
+    for (name, _), child in zip(targets, children, strict=True):
         used, boxes, scores, modes = json.loads(child.communicate()[0])
         assert (used, modes) == (name, expected.mode.tolist())
         np.testing.assert_array_equal(boxes, expected.xyxy)

@@ -21,12 +21,15 @@ def test_networks_agree_with_the_plain_form(detector, name):
             np.testing.assert_array_equal(fast[i], plain)
 
 
-def test_inputs_are_standardised_crops():
+@pytest.mark.parametrize("side", [32, 128, 224, 256])
+def test_inputs_are_standardised_crops(side):
     pyramid = build_pyramid(hand_frame()[0])
-    crops = crop(pyramid, squares(BOXES, 1.5), 32, 32)[..., :3].astype(float)
+    crops = crop(pyramid, squares(BOXES, 1.5), side, side)[..., :3].astype(float)
     mean, deviation = crops.mean((1, 2, 3), keepdims=True), crops.std((1, 2, 3), keepdims=True)
     expected = np.clip(64 + (crops - mean) * SPREAD / (deviation + FLAT), 0, 127)
-    np.testing.assert_allclose(network_inputs(pyramid, BOXES, 32, 1.5)[..., :3], expected, atol=1.5)
+    np.testing.assert_allclose(
+        network_inputs(pyramid, BOXES, side, 1.5)[..., :3], expected, atol=1.5
+    )
 
 
 def test_the_judge_tightens_a_loose_box(detector):
