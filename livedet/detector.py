@@ -21,9 +21,10 @@ from livedet.scanning.scanner import VOTING, WIDE, Gate, Scanner
 from livedet.scanning.sizes import SMALLEST_PIXELS
 from livedet.verifiers.network import Cascade
 from livedet.verifiers.none import BankAlone
-from livedet.verifiers.verifier import Verifier
+from livedet.verifiers.verifier import Verdict, Verifier
 
 MOST_THREADS = 4  # by default: a frame has too few tasks for more
+FRAME_EFFORT = 48  # about a whole frame's; one object in a small search is not a crowd
 NO_BOXES = np.zeros((0, 4), np.float32)
 
 
@@ -116,8 +117,7 @@ class Detector:
         self, pyramid: Pyramid, patches: Patches, expected: Boxes, floor: float, gate: Gate
     ) -> Sightings:
         """The objects in some patches, or at `expected` boxes, whose margin reaches `floor`."""
-        candidates = self._scanner.scan(pyramid, patches, gate)
-        verdict = self._verifier.verify(pyramid, candidates, expected, effort_for(patches), floor)
+        verdict = self._verify(pyramid, patches, expected, floor, gate)
         boxes = clipped(verdict.boxes, pyramid.width, pyramid.height)
         wanted = (verdict.margin >= floor) & (extents(boxes).min(1) >= 1)
         if self.min_size or self.max_size:  # a verifier can move a box far from its window's size
@@ -130,6 +130,27 @@ class Detector:
             merits = merits + verdict.preference
         masks = refine_masks(pyramid, verdict, self.model.modes.masks[merits.argmax(1)])
         return Sightings(verdict.boxes, verdict.margin, merits, masks)
+
+    def _verify(
+        self, pyramid: Pyramid, patches: Patches, expected: Boxes, floor: float, gate: Gate
+    ) -> Verdict:
+        """Scan and verify, and again with more effort for as long as that turns up a crowd."""
+        effort = effort_for(patches)
+        sure = self.calibration.margin(self.calibration.threshold)
+        crowding = 1.0
+        while True:
+            candidates = self._scanner.scan(pyramid, patches, gate.widened(crowding))
+            windows = int(effort * crowding)
+            verdict = self._verifier.verify(pyramid, candidates, expected, windows, floor)
+            needed = self._crowding(int((verdict.margin >= sure).sum()), effort)
+            if needed <= crowding:
+                return verdict
+            crowding = max(needed, 2 * crowding)
+
+    def _crowding(self, objects: int, effort: int) -> float:
+        """How many times the usual effort it takes to leave room beyond so many objects."""
+        windows = min(objects, self.max_detections) * self._verifier.windows_an_object
+        return max(windows / max(effort, FRAME_EFFORT), 1)
 
     def describe(
         self, boxes: Boxes, margin: Any, mode: Any, masks: Any, ids: Any, pyramid: Pyramid

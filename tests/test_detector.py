@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import SIZE, compose, hand, hand_frame, room
+from samples import SIZE, compose, crowd, hand, hand_frame, room, sign_scene
 
 import livedet
 from livedet.boxes import iou
@@ -138,6 +138,28 @@ def test_settings_limit_what_is_reported():
     )
 
 
+@pytest.mark.parametrize(("columns", "rows", "min_size"), [(4, 3, None), (6, 5, None), (10, 8, 60)])
+def test_a_crowd_is_found(columns, rows, min_size):
+    frame, boxes = crowd(columns, rows)
+    found = livedet.Detector(min_size=min_size)(frame)
+    assert np.mean(iou(boxes[:, None], found.xyxy).max(1) > 0.5) >= 0.9
+    assert len(found) <= 1.1 * len(boxes)
+
+
+def test_max_detections_alone_limits_a_crowd():
+    assert len(livedet.Detector(max_detections=20)(crowd(6, 5)[0])) == 20
+
+
+def test_a_trained_model_finds_a_crowd_too(sign_model):
+    scenes = [sign_scene(seed) for seed in range(700, 790)]
+    frame = np.vstack([np.hstack([one[0] for one in scenes[i : i + 9]]) for i in range(0, 90, 9)])
+    boxes = np.array(
+        [one[1] + np.tile([i % 9 * 200, i // 9 * 150], 2) for i, one in enumerate(scenes)]
+    )
+    found = livedet.Detector(sign_model, min_size=40, max_size=90)(frame)
+    assert np.mean(iou(boxes[:, None], found.xyxy).max(1) > 0.5) >= 0.9
+
+
 def test_detections_index_like_arrays():
     found = livedet.Detector(threshold=0, verifier="none")(hand_frame(size=(640, 480))[0])
     assert len(found) > 3
@@ -175,7 +197,8 @@ print(*sorted({"av", "sklearn", "torch", "matplotlib"} & set(sys.modules)))
 @pytest.mark.skipif(sys.platform != "linux", reason="it forks")
 def test_a_forked_child_can_go_on_detecting():
     done = run_python("""
-import multiprocessing, samples, livedet
+import multiprocessing, warnings, samples, livedet
+warnings.filterwarnings("ignore", "This process .* is multi-threaded")  # which is what is tested
 frame, detector = samples.hand_frame()[0], livedet.Detector(threads=2)
 def boxes(_):
     return detector(frame).xyxy.tolist()

@@ -28,6 +28,10 @@ class Gate(NamedTuple):
     share: float
     breadth: float
 
+    def widened(self, crowding: float) -> "Gate":
+        """For a frame with so many times the usual objects."""
+        return Gate(self.share * crowding**0.5, self.breadth * crowding**0.5)
+
 
 # Each keeps over 98% of an exhaustive scan's detections. Windows that vote need their neighbours.
 WIDE, VOTING = Gate(0.0, 3.8), Gate(0.0, 4.8)

@@ -31,6 +31,7 @@ RELABEL = 1.0  # and more, if its label differs
 class Track:
     box: Boxes
     evidence: float
+    odds: float  # the log odds that it is right, which owe nothing to the threshold
     merits: NDArray[np.float32]
     mask: NDArray[Any]
     mode: int
@@ -67,12 +68,15 @@ class Track:
         """Coast on. One that is `hidden` behind another object is not doubted for it."""
         self.box, self.unseen = self.expected(elapsed), self.unseen + elapsed
         if not hidden:
-            self.velocity, self.evidence = self.velocity * 0.6, self.evidence - MISSED
+            self.velocity = self.velocity * 0.6
+            self.evidence -= MISSED
+            self.odds -= MISSED
 
     def see(
         self,
         box: Boxes,
         evidence: float,
+        odds: float,
         merits: Any,
         mask: Any,
         elapsed: float,
@@ -97,6 +101,7 @@ class Track:
         self.unseen, self.sightings = 0, self.sightings + 1
         evidence, slowly = min(evidence, TRUSTED), max(1 - LONG_MEMORY, 1 / self.sightings)
         self.evidence += (1 - MEMORY) * (evidence - self.evidence)
+        self.odds += (1 - MEMORY) * (odds - self.odds)
         self.standing += slowly * (evidence - self.standing)
         travel = math.hypot(*self.velocity[:2].tolist()) / self.size / BRISK
         self.stir += STIR_RATE * (min(travel, 1) - self.stir)

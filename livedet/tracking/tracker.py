@@ -19,6 +19,7 @@ from livedet.tracking.track import PATIENCE, Track
 RATE = 30  # frames a second, where the caller gives no times
 SEARCH_EVERY = 3  # frames between looks at what has changed
 SCAN_EVERY = 30  # and between full scans
+LONG_GAP = 2 * RATE  # a full scan follows it; tracks stay, as a file may only have held its picture
 PART = 0.55  # of a box
 HUNCH = -1.0  # evidence that is worth following for a frame or two
 FAINTEST = -3.0  # evidence that can still continue a track
@@ -55,8 +56,10 @@ class Tracker:
         pyramid, everywhere = detector.prepare(frame)
         small, elapsed = thumbnail(pyramid), self._advance(time)
         size = pyramid.width, pyramid.height
-        if size != self._size or not 0 <= elapsed <= 2 * RATE or is_cut(self._previous, small):
+        if size != self._size or elapsed < 0 or is_cut(self._previous, small):
             self._tracks, self._frames, self._size = [], 0, size
+        elif elapsed > LONG_GAP:
+            self._frames = 0
         self._previous = small
 
         expected = np.array([t.expected(elapsed) for t in self._tracks], np.float32).reshape(-1, 4)
@@ -67,9 +70,9 @@ class Tracker:
         seen = detector.search(
             pyramid, patches, expected, floor, NARROW if repeated else detector.gate
         )
-        self._update(seen, (calibration.slope * (seen.margin - level)).tolist(), expected, elapsed)
+        self._update(seen, level, expected, elapsed)
         self._frames += 1
-        return self._report(seen, level, pyramid)
+        return self._report(pyramid)
 
     def _advance(self, time: float | None) -> float:
         before, self._time = self._time, self._time + 1 / RATE if time is None else time
@@ -89,9 +92,11 @@ class Tracker:
             patches = np.concatenate([cover_area(window, everywhere, changed), patches])
         return patches
 
-    def _update(
-        self, seen: Sightings, evidence: list[float], expected: Boxes, elapsed: float
-    ) -> None:
+    def _update(self, seen: Sightings, level: float, expected: Boxes, elapsed: float) -> None:
+        """`level` is the threshold, as a margin."""
+        calibration = self.detector.calibration
+        evidence = (calibration.slope * (seen.margin - level)).tolist()
+        odds = (calibration.slope * seen.margin + calibration.offset).tolist()
         pairs = match(self._tracks, expected, seen, evidence)
         crowded, labels, self._lost = touching(expected), self.detector.model.modes.label, False
         for i, track in enumerate(self._tracks):
@@ -99,6 +104,7 @@ class Tracker:
                 track.see(
                     seen.boxes[j],
                     evidence[j],
+                    odds[j],
                     seen.merits[j],
                     seen.masks[j],
                     elapsed,
@@ -114,16 +120,15 @@ class Tracker:
         for j, strength in enumerate(evidence):
             if strength > HUNCH and j not in pairs.values() and not self._covers(seen.boxes[j]):
                 mode, still = int(seen.merits[j].argmax()), np.zeros(4, np.float32)
-                self._tracks.append(
-                    Track(seen.boxes[j], strength, seen.merits[j], seen.masks[j], mode, still)
-                )
+                looks = seen.merits[j], seen.masks[j], mode
+                self._tracks.append(Track(seen.boxes[j], strength, odds[j], *looks, still))
 
     def _covers(self, box: Boxes) -> bool:
         """Whether a new box lies mostly on a shown object of like size, and so is part of it."""
         alike = (t for t in self._tracks if t.shown and t.size < 2 * sizes(box))
         return any(inside(box, track.box) > PART for track in alike)
 
-    def _report(self, seen: Sightings, level: float, pyramid: Pyramid) -> Detections:
+    def _report(self, pyramid: Pyramid) -> Detections:
         width, height = self._size
         for track in self._tracks:
             track.decide()
@@ -133,19 +138,17 @@ class Tracker:
             if track.shown
             and (not track.unseen or inside(track.box, np.array([0, 0, width, height])) > 0.9)
         ]
-        shown = sorted(shown, key=lambda track: -track.evidence)[: self.detector.max_detections]
+        shown = sorted(shown, key=lambda track: -track.odds)[: self.detector.max_detections]
         for track in shown:
             if track.number < 0:
                 track.number = self._numbered = self._numbered + 1
-        margin = (
-            level
-            + np.array([t.evidence for t in shown], np.float32) / self.detector.calibration.slope
-        )
+        calibration = self.detector.calibration
+        odds = np.array([track.odds for track in shown], np.float32)
         return self.detector.describe(
             clipped(
                 np.array([track.box for track in shown], np.float32).reshape(-1, 4), width, height
             ),
-            margin,
+            (odds - calibration.offset) / calibration.slope,
             np.array([track.mode for track in shown], np.intp),
             np.array([track.mask for track in shown], np.uint8),
             np.array([track.number for track in shown], np.intp),

@@ -38,6 +38,8 @@ class _Rescorer:
     ensemble: Ensemble
     bank: Bank
 
+    windows_an_object = BankAlone.windows_an_object
+
     def verify(
         self, pyramid: Pyramid, found: Candidates, expected: Boxes, effort: int, floor: float
     ) -> Verdict:

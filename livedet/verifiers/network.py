@@ -62,6 +62,8 @@ def unfold(tiles: NDArray[Any]) -> NDArray[Any]:
 
 
 class Cascade:
+    windows_an_object = 12  # several land on each object, and only a share of them is judged
+
     def __init__(self, networks: Networks, threads: int) -> None:
         self.sifter, self.judge = Runner(networks.sifter, threads), Runner(networks.judge, threads)
         self._signatures, self._context = networks.signatures, networks.judge.context

@@ -21,6 +21,8 @@ VOTERS = 20  # windows that take part, for each one that may be kept
 class BankAlone:
     bank: Bank
 
+    windows_an_object = 4  # each brings VOTERS more
+
     def verify(
         self, pyramid: Pyramid, found: Candidates, expected: Boxes, effort: int, floor: float
     ) -> Verdict:

@@ -24,6 +24,10 @@ class Verdict(NamedTuple):
 
 
 class Verifier(Protocol):
+    @property
+    def windows_an_object(self) -> int:
+        """The `effort` that each object in a crowd takes, with room to spare."""
+
     def verify(
         self, pyramid: Pyramid, found: Candidates, expected: Boxes, effort: int, floor: float
     ) -> Verdict:

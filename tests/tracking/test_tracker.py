@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from crossings import keeps_ids
-from samples import SIZE, compose, hand, hand_frame, moving_hand, room
+from samples import SIZE, compose, crowd, hand, hand_frame, moving_hand, room
 
 import livedet
 from livedet.boxes import centres, iou, sizes
@@ -74,6 +74,26 @@ def test_results_repeat_whatever_the_threads():
         np.testing.assert_array_equal(one.soft_masks, other.soft_masks)
 
 
+def test_a_score_owes_nothing_to_the_threshold(detector):
+    frame = hand_frame()[0]
+    for threshold in (0.05, 0.3, 0.7):
+        found = track(livedet.Detector(threshold=threshold), [frame] * 8)[-1]
+        assert found.score[0] == pytest.approx(detector(frame).score[0], abs=0.002)
+
+
+def test_a_picture_that_is_held_for_seconds_keeps_its_track(detector):
+    tracker = livedet.Tracker(detector)
+    for number, frame in enumerate(moving_hand()[0]):
+        assert tracker(frame, number / 25 + 4 * (number > 10)).track_id.tolist() == [1]
+
+
+def test_a_crowd_is_tracked(detector):
+    first, *_, last = track(detector, [crowd(6, 5)[0]] * 5)
+    assert len(first) >= 27
+    assert set(first.track_id) <= set(last.track_id)
+    assert (np.diff(last.score) <= 0).all()
+
+
 def test_odd_times_and_sizes_are_survived(detector):
     tracker, frame = livedet.Tracker(detector), hand_frame()[0]
     assert [len(tracker(frame, time)) for time in (1e9, 1e9, 0, -5, None)] == [1] * 5
@@ -89,8 +109,8 @@ def test_a_faint_object_is_shown_only_if_it_moves(step, shown):
         np.zeros((4, 4), np.uint8),
         np.float32([0, 0, 50, 50]),
     )
-    faint = Track(box, 0.2, merits, mask, 0, np.zeros(4, np.float32))
+    faint = Track(box, 0.2, 1.0, merits, mask, 0, np.zeros(4, np.float32))
     for frame in range(1, 9):
-        faint.see(box + step * frame, 0.2, merits, mask, 1, ["hand"], crowded=False)
+        faint.see(box + step * frame, 0.2, 1.0, merits, mask, 1, ["hand"], crowded=False)
         faint.decide()
     assert faint.shown == shown
