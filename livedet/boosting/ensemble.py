@@ -10,6 +10,10 @@ from livedet.errors import require
 
 KERNELS = ("gaussian", "polynomial", "sigmoid")
 CHUNK = 512  # rows at a time, which stay in the cache
+KEEPS_DESCRIPTORS = (
+    "the file holds descriptors from which the training pictures' outlines can be recovered; "
+    "share it only where you would share them"
+)
 
 
 class Kernel(NamedTuple):

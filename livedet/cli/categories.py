@@ -71,6 +71,7 @@ def train(
     Example:
       livedet categories train pictures/ -o things.npz --report things.html
     """
+    from livedet.boosting.ensemble import KEEPS_DESCRIPTORS
     from livedet.categories.learning import learn
     from livedet.categories.report import write_report
     from livedet.datasets.entries import Problems
@@ -87,7 +88,7 @@ def train(
     learnt.categories.save(output)
     if report:
         write_report(report, output.name, learnt)
-    for line in (*problems.summary(), *learnt.summary(), f"wrote {output}"):
+    for line in (*problems.summary(), *learnt.summary(), KEEPS_DESCRIPTORS, f"wrote {output}"):
         say(line)
 
 

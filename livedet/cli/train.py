@@ -29,7 +29,7 @@ from livedet.cli.common import PATH, column_options, model_output, say
 @click.option(
     "--verifier",
     type=click.Choice(["auto", "none", "kernel-boost", "network"]),
-    help="A second stage; network needs PyTorch.",
+    help="A second stage. network needs PyTorch; kernel-boost keeps descriptors of your pictures.",
 )
 @column_options
 @click.option(

@@ -11,6 +11,7 @@ from livedet.verifiers.none import TEMPERATURE
 PROVISIONAL = Calibration(slope=0.8)
 BOUNDARY = TEMPERATURE * np.log(4)  # the SVM's own, with the votes of a block of windows
 PRECISION_WEIGHT = 0.6  # against recall, in the F-measure that the threshold maximises
+FIT_WEIGHT = 1e3  # of a detection, against the penalty on the slope
 TOLERANCE = 0.01  # thresholds this close to the best F-measure are as good
 
 
@@ -27,8 +28,9 @@ def calibrate(evaluation: Evaluation, unseen: bool = True, caution: float = 0.5)
     margin, right = np.append(margin, min(margin[-1] - 0.1, -1)), np.append(right, False)
     hits, misses = right.sum(), (~right).sum()
     target = np.where(right, (hits + 1) / (hits + 2), 1 / (misses + 2))
-    line = LogisticRegression(C=1e3).fit(
-        np.tile(margin, 2)[:, None], np.repeat([1, 0], len(margin)), np.append(target, 1 - target)
+    weights = FIT_WEIGHT * np.append(target, 1 - target)
+    line = LogisticRegression().fit(
+        np.tile(margin, 2)[:, None], np.repeat([1, 0], len(margin)), weights
     )
     fitted = Calibration(max(line.coef_[0, 0], 0.5), line.intercept_[0])
     reported, objects = np.arange(1, len(right) + 1), len(evaluation.all("truth"))

@@ -19,7 +19,7 @@ class Settings:
     rank: int = 24  # of the within-class kernel's factor; a higher eta needs more
     cost: float | None = None  # the SVM's C, on windows of unit mean length
     modes: int | None = None
-    verifier: str = "auto"  # kernel-boost, where that raises the held-out AP
+    verifier: str = "auto"  # none: the others need PyTorch, or keep training descriptors
     mirror: bool | None = None  # also learn mirror images; by default unless labels or poses differ
     colour: bool | None = None
     effort: float = 1.0  # scales the number of augmented scenes, and so the time

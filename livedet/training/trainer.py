@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from livedet.boosting.ensemble import KEEPS_DESCRIPTORS
 from livedet.datasets.crops import Columns
 from livedet.datasets.reading import Dataset, read_dataset
 from livedet.datasets.records import Record
@@ -25,6 +26,7 @@ from livedet.training.settings import Settings
 from livedet.training.staging import Stager
 from livedet.training.validation import Validator
 from livedet.training.workers import SceneStream
+from livedet.verifiers.boosted import Boosted
 
 log = logging.getLogger("livedet")
 # Augmented examples: so many in all, and so many more for each object, up to a limit.
@@ -34,7 +36,6 @@ VALIDATED = 60  # the fewest scenes to judge by; few pictures are augmented up t
 NETWORK_SCENES = 20_000
 FAMILIAR_CAUTION = 0.85  # one object will look much the same, but its surroundings will not
 USELESS = 0.25  # an F-measure
-WORTHWHILE = 0.01  # the AP that a verifier must add to be kept
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ class Trained:
         lines = [f"{where}: precision {precision:.2f}, recall {recall:.2f}, AP {average:.2f}"]
         if not self.held_out:
             lines.append("the set is too small to hold any out, so expect less on new pictures")
+        if isinstance(self.model.verifier, Boosted):
+            lines.append(KEEPS_DESCRIPTORS)
         if 2 * precision * recall <= USELESS * (precision + recall):
             lines.append(
                 "warning: this model is useless; "
@@ -101,22 +104,17 @@ def _add_refit(model: Model, stream: SceneStream, effort: float, validator: Vali
     return max(model, replace(model, bank=bank), key=lambda m: validator.evaluate(m).mean_overlap())
 
 
-def _add_verifier(
-    model: Model, stream: SceneStream, plan: Plan, settings: Settings, validator: Validator
-) -> Model:
+def _add_verifier(model: Model, stream: SceneStream, plan: Plan, settings: Settings) -> Model:
+    """Only when asked: a network needs PyTorch, and kernel-boost keeps training descriptors."""
     rng, miner = np.random.default_rng(settings.seed), Miner(model.bank, model.sizes)
     if settings.verifier == "network":
         from livedet.training.network.course import train_networks
 
         scenes = int(NETWORK_SCENES * settings.effort)
         return replace(model, verifier=train_networks(stream, miner, model.modes, scenes, rng))
-    if settings.verifier == "none" or (settings.verifier == "auto" and not validator.unseen):
-        return model
-    boosted = replace(model, verifier=train_boosted(stream, miner, 2 * plan.mined_scenes, rng))
-    if settings.verifier == "auto":
-        alone, verified = (validator.evaluate(m).average_precision() for m in (model, boosted))
-        return boosted if verified > alone + WORTHWHILE else model
-    return boosted
+    if settings.verifier == "kernel-boost":
+        return replace(model, verifier=train_boosted(stream, miner, 2 * plan.mined_scenes, rng))
+    return model
 
 
 def fit(
@@ -157,7 +155,7 @@ def fit(
         else 64
     )
     model = _add_refit(session.model(session.find_modes(count)), scenes, settings.effort, validator)
-    model = _add_verifier(model, scenes, plan, settings, validator)
+    model = _add_verifier(model, scenes, plan, settings)
     model = validator.calibrated(model)
     threshold = model.verifier_calibration.threshold
     figures = validator.evaluate(model).figures(threshold, model.modes.parameters)

@@ -1,3 +1,4 @@
+import itertools
 import json
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ import livedet
 from livedet.boxes import iou
 from livedet.datasets.reading import read_dataset
 from livedet.datasets.scenes import Instance, Scene
+from livedet.evaluation.metrics import Evaluation
 from livedet.features.colour import NO_COLOUR
 from livedet.features.pyramid import build_pyramid
 from livedet.scanning.bank import Window
@@ -72,6 +74,25 @@ def test_other_kernels_and_verifiers_work(signs, settings):
     assert len(model.modes) == 8
     assert success(model) >= 0.9
     assert model.verifier or "verifier" not in settings
+
+
+def test_by_default_a_model_keeps_no_descriptors_even_where_they_would_help(signs, monkeypatch):
+    gains = itertools.count()
+    monkeypatch.setattr(Evaluation, "average_precision", lambda *_: next(gains) / 50)
+    assert livedet.train(signs, modes=8, effort=0.3).verifier is None
+
+
+def test_a_verifier_that_keeps_descriptors_says_so(signs, caplog):
+    livedet.train(signs, modes=8, effort=0.3, verifier="kernel-boost")
+    assert "outlines can be recovered" in caplog.text
+
+
+def test_narrow_background_pictures_do_no_harm(tmp_path, signs):
+    (tmp_path / "thin").mkdir()
+    for width, height in ((1, 1), (3, 200), (15, 900), (200, 2)):
+        cv2.imwrite(str(tmp_path / f"thin/{width}.png"), np.full((height, width, 3), 99, np.uint8))
+    run("train", signs, "--background", "thin", "--modes", 8, "-o", "m.npz", cwd=tmp_path)
+    assert success(tmp_path / "m.npz") >= 0.9
 
 
 def test_the_network_verifier_trains_for_any_object(signs):
@@ -160,26 +181,16 @@ def test_boxes_that_mark_nothing_get_a_warning(tmp_path, signs):
 
 
 @needs_data
-def test_the_recipe_runs(tmp_path):
+def test_a_trial_of_the_recipe_runs_and_replaces_no_weights(tmp_path):
     pytest.importorskip("torch", reason="the network extra is not installed")
-    subprocess.run(
-        [
-            sys.executable,
-            "-m",
-            "weights.recipe",
-            DATA,
-            "-o",
-            tmp_path / "h.npz",
-            "--effort",
-            "0.002",
-        ],
-        cwd=ROOT,
-        check=True,
-    )
-    assert (
-        livedet.Model.load(tmp_path / "h.npz").modes.parameters
-        == livedet.Model.load("hands").modes.parameters
-    )
+    shipped = shutil.copytree(ROOT / "weights", tmp_path / "weights") / "hands.npz"
+    recipe = [sys.executable, "-m", "weights.recipe", DATA, "--effort", "0.002"]
+    subprocess.run(recipe, cwd=tmp_path, check=True)
+    trial = livedet.Model.load(tmp_path / "hands-effort-0.002.npz")
+    assert trial.modes.parameters == livedet.Model.load("hands").modes.parameters
+    again = subprocess.run([*recipe, "-o", shipped], cwd=tmp_path, capture_output=True, text=True)
+    assert (again.returncode, "--overwrite" in again.stderr) == (1, True)
+    assert shipped.read_bytes() == (ROOT / "weights/hands.npz").read_bytes()
 
 
 def test_a_refit_moves_loose_boxes_onto_their_objects(signs, sign_model):
