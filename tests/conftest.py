@@ -4,7 +4,6 @@ import subprocess
 from unittest.mock import Mock
 
 import pytest
-import pyvirtualcam
 from hypothesis import HealthCheck, settings
 from samples import write_signs, write_video
 
@@ -22,6 +21,14 @@ settings.register_profile(
     "fuzz", settings.get_profile("quick"), derandomize=False, max_examples=5000
 )
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def strict_children(pytestconfig):
+    """A deprecated call fails a command that a test starts, as it would the test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONWARNINGS", ",".join(pytestconfig.getini("filterwarnings")))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -72,6 +79,7 @@ def no_display(monkeypatch):
 @pytest.fixture
 def sent(monkeypatch):
     """The frames that a virtual camera with no device behind it is sent."""
+    pyvirtualcam = pytest.importorskip("pyvirtualcam", reason="it has no wheel for this Python")
     frames = []
     backend = Mock(send=frames.append, **{"native_fourcc.return_value": None})
     monkeypatch.setattr(pyvirtualcam.camera, "BACKENDS", {"recording": lambda **_: backend})

@@ -1,5 +1,6 @@
 """The manual's examples run as they are written, page by page."""
 
+import importlib.util
 import re
 import shlex
 import shutil
@@ -46,7 +47,7 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
-def test_the_examples_run(page, files, tmp_path, monkeypatch, sent):
+def test_the_examples_run(page, files, tmp_path, monkeypatch, request):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "work"))
     capture, names = cv2.VideoCapture, {}
     monkeypatch.setattr(cv2, "VideoCapture", lambda _: capture("clip.mp4"))
@@ -54,6 +55,10 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch, sent):
     monkeypatch.setattr(cv2, "waitKey", lambda _: -1)
     for example in examples(page):
         if isinstance(example, str):
+            if "virtualcam" in example:
+                if not importlib.util.find_spec("pyvirtualcam"):
+                    continue  # it has no wheel for this Python
+                request.getfixturevalue("sent")
             exec(example, names)
             assert cv2.imshow.called or "imshow" not in example
         else:

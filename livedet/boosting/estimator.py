@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.decomposition import KernelPCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import KernelCenterer
-from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils import check_random_state, check_scalar
 from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
@@ -59,25 +58,6 @@ class KernelBoostClassifier(ClassifierMixin, BaseEstimator):
         held_out_log_odds_: For each training example, from the bags that left it out; else NaN.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "kernel": [StrOptions(set(KERNELS))],
-        "gamma": [Interval(Real, 0, None, closed="neither")],
-        "degree": [Interval(Integral, 1, 10, closed="both")],
-        "coef0": [Interval(Real, None, None, closed="neither")],
-        **{
-            name: [Interval(Integral, 1, None, closed="left")]
-            for name in ("n_components", "n_estimators", "n_bags", "max_examples")
-        },
-        **{
-            name: [Interval(Real, 0, 1, closed="right")]
-            for name in ("subspace_share", "max_features")
-        },
-        "smoothing": [Interval(Real, 0, None, closed="left")],
-        "algorithm": [StrOptions({"real", "discrete"})],
-        "class_weight": [StrOptions({"balanced"}), dict, None],
-        "random_state": ["random_state"],
-    }
-
     def __init__(
         self,
         kernel: str = "gaussian",
@@ -102,9 +82,26 @@ class KernelBoostClassifier(ClassifierMixin, BaseEstimator):
         self.smoothing, self.algorithm, self.class_weight = smoothing, algorithm, class_weight
         self.max_examples, self.random_state = max_examples, random_state
 
+    def _check_parameters(self) -> None:
+        """scikit-learn checks `class_weight` and `random_state` where they are used."""
+        for name, choices in (("kernel", KERNELS), ("algorithm", ("real", "discrete"))):
+            if (value := getattr(self, name)) not in choices:
+                raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+        for name in ("degree", "n_components", "n_estimators", "n_bags", "max_examples"):
+            most = 10 if name == "degree" else None
+            check_scalar(getattr(self, name), name, Integral, min_val=1, max_val=most)
+        for name in ("gamma", "coef0", "smoothing", "subspace_share", "max_features"):
+            if not np.isfinite(check_scalar(getattr(self, name), name, Real)):
+                raise ValueError(f"{name} must be finite")
+        for name in ("subspace_share", "max_features"):
+            share = getattr(self, name)
+            check_scalar(share, name, Real, min_val=0, max_val=1, include_boundaries="right")
+        check_scalar(self.gamma, "gamma", Real, min_val=0, include_boundaries="neither")
+        check_scalar(self.smoothing, "smoothing", Real, min_val=0)
+
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Examples of one group, such as a picture and its mirror image, are never split."""
-        self._validate_params()
+        self._check_parameters()
         X, y = validate_data(self, X, y, dtype=np.float32)
         check_classification_targets(y)
         check_consistent_length(y, groups)

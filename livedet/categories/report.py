@@ -63,7 +63,7 @@ def _histograms(learnt: Learnt, projections: Any, category: int) -> str:
             axes.hist(
                 projections[members, component].clip(0, bins),
                 bins,
-                (0, bins),
+                range=(0, bins),
                 density=True,
                 alpha=0.55,
                 color=colour,

@@ -123,7 +123,7 @@ class Evaluation:
         figures = {
             "ap50": self.average_precision(True) if len(found) else None,
             "ap30": self.average_precision(False) if len(found) else None,
-            "precision": found.sum() / max(found.sum() + false, 1) if len(found) else None,
+            "precision": found.sum() / max(int(found.sum()) + false, 1) if len(found) else None,
             "recall": _mean(found.astype(float)),
             "false_per_frame": false / len(self.scenes),
             "mask_iou": _mean(self.all("mask_iou") * found),

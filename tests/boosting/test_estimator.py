@@ -69,3 +69,26 @@ def test_it_keeps_only_what_its_learners_need():
     ensemble = KernelBoostClassifier(n_bags=1, n_estimators=1, random_state=0).fit(X, y).ensemble_
     assert ensemble.directions.shape[1] == 1
     assert len(ensemble.examples) < len(X) / 4
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"kernel": "rbf"},
+        {"algorithm": "SAMME"},
+        {"gamma": 0},
+        {"gamma": np.nan},
+        {"coef0": np.inf},
+        {"degree": 11},
+        {"n_bags": 0},
+        {"subspace_share": 0},
+        {"max_features": 1.5},
+        {"smoothing": -1},
+        {"class_weight": "even"},
+        {"random_state": "x"},
+    ],
+    ids=str,
+)
+def test_a_bad_parameter_is_refused(setting):
+    with pytest.raises(ValueError, match=f"{min(setting)}|seed"):
+        KernelBoostClassifier(**setting).fit(*make_circles(40, random_state=0))
