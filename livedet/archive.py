@@ -85,7 +85,7 @@ def save(record: Any, name: str, path: PathLike) -> None:
     """Write atomically. The same record always gives the same bytes."""
     arrays = {"version": VERSION} | _flatten(record, type(record), name)
     with atomic(path) as temporary, temporary.open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, **arrays)
+        np.savez_compressed(file, **arrays)
 
 
 def _read(path: PathLike) -> dict[str, Any]:

@@ -117,7 +117,7 @@ def random_windows(
     rng: np.random.Generator,
 ) -> NDArray[np.uint8]:
     height, width = scene.picture.shape[:2]
-    low, high = np.log(sizes.within(width, height))
+    low, high = sorted(np.log(sizes.within(width, height)))  # reversed in a tiny picture
     size = np.exp(rng.uniform(low, high, (count, 1)))
     extent = size * (np.array(window.shape[::-1]) - 2 * window.margin) / window.span
     boxes = geometry.centred(rng.random((count, 2)) * (width, height), extent)
