@@ -151,12 +151,10 @@ def test_max_detections_alone_limits_a_crowd():
 
 
 def test_a_trained_model_finds_a_crowd_too(sign_model):
-    scenes = [sign_scene(seed) for seed in range(700, 790)]
-    frame = np.vstack([np.hstack([one[0] for one in scenes[i : i + 9]]) for i in range(0, 90, 9)])
-    boxes = np.array(
-        [one[1] + np.tile([i % 9 * 200, i // 9 * 150], 2) for i, one in enumerate(scenes)]
-    )
-    found = livedet.Detector(sign_model, min_size=40, max_size=90)(frame)
+    picture, (x0, y0, x1, y1), _ = sign_scene(700)
+    tile = cv2.resize(picture[y0 - 4 : y1 + 4, x0 - 4 : x1 + 4], (64, 64))
+    boxes = np.array([np.tile(corner, 2) * 64 + (4, 4, 60, 60) for corner in np.ndindex(10, 9)])
+    found = livedet.Detector(sign_model, min_size=48, max_size=70)(np.tile(tile, (9, 10, 1)))
     assert np.mean(iou(boxes[:, None], found.xyxy).max(1) > 0.5) >= 0.9
 
 

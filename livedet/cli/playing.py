@@ -1,6 +1,7 @@
 """Running one source in a terminal: progress, signals and the last word."""
 
 import copy
+import importlib
 import time
 
 import numpy as np
@@ -18,7 +19,8 @@ from livedet.video.window import Window
 
 
 def warm_up(detector: Detector) -> None:
-    """Load the kernels now, so that a camera drops no frames for them."""
+    """Load the kernels, and the tracker's solver, so that a camera drops no frames for them."""
+    importlib.import_module("scipy.optimize")
     frame, anything = np.zeros((64, 64, 3), np.uint8), copy.copy(detector)
     anything.threshold, anything.min_size, anything.max_size = 0, None, None
     tracker = Tracker(anything)

@@ -204,11 +204,22 @@ def piped(tmp_path_factory):
     return write_video(path, FRAMES * 6, "mjpeg", "yuvj420p", audio="pcm_s16le").read_bytes()
 
 
+def wait_for_a_stall(results, lines=1):
+    """Until a file has at least so many lines, and has stopped growing."""
+    counts = []
+
+    def has_stalled():
+        counts.append(results.read_text().count("\n") if results.exists() else 0)
+        return counts[-1] >= lines and counts[-10:] == counts[-1:] * 10
+
+    wait_for(has_stalled)
+
+
 def feed(child, data, results):
-    """Send most of a video, and wait until the program has caught up and is stalled."""
+    """Send most of a video, and wait until the program is waiting for the rest."""
     child.stdin.write(data[: len(data) * 95 // 100])
     child.stdin.flush()
-    wait_for(lambda: results.exists() and results.read_text().count("\n") >= 130)
+    wait_for_a_stall(results, 130)
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
@@ -266,14 +277,9 @@ def test_ctrl_c_ends_a_run_whose_reader_has_stalled(tmp_path, output):
         for frame in FRAMES
     ]
     write_video(tmp_path / "in.mp4", noisy * 40, options={"preset": "ultrafast"})
-    results, sizes = tmp_path / "out.partial.jsonl", [0]
-
-    def has_stalled():
-        sizes.append(results.stat().st_size if results.exists() else 0)
-        return sizes[-1] and sizes[-10:] == sizes[-1:] * 10
-
+    results = tmp_path / "out.partial.jsonl"
     with started("in.mp4", *output.split(), cwd=tmp_path, stdout=subprocess.PIPE) as child:
-        wait_for(has_stalled)
+        wait_for_a_stall(results)
         child.send_signal(signal.SIGINT)
         assert child.wait(30) == 128 + signal.SIGINT
     assert read_lines(results)
