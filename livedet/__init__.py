@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from livedet.video.opening import open_source as open_source
     from livedet.video.source import Shot as Shot
 
-__version__ = "1.0.0"
+__version__ = "1.1.0.dev0"
 
 # Each name is imported at its first use, so that detecting never waits for scikit-learn or PyAV.
 _HOMES = {

@@ -83,7 +83,7 @@ def _element(array_kind: Any) -> Any:
 
 def save(record: Any, name: str, path: PathLike) -> None:
     """Write atomically. The same record always gives the same bytes."""
-    arrays = {"version": VERSION} | _flatten(record, type(record), name)
+    arrays: dict[str, Any] = {"version": VERSION} | _flatten(record, type(record), name)
     with atomic(path) as temporary, temporary.open("wb") as file:
         np.savez_compressed(file, **arrays)
 

@@ -33,7 +33,9 @@ SUFFIXES = {
 }
 ANIMATED = {".png", ".webp", ".avif"}  # a JPEG's, TIFF's or HEIC's other pictures are not frames
 ORIENTATION = 274  # the EXIF tag
+PHOTOMETRIC, WHITE_IS_ZERO = 262, 0  # a TIFF tag, and its value in some scans
 WHITES = (2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)  # of the depths that cameras have
+OUTLIERS = 0.1  # percent of the samples at each end, such as hot pixels, that set no range
 UNIT_WHITE = 16  # floats that stay under this run from 0 to about 1
 READ_ERRORS = (
     OSError,
@@ -98,13 +100,14 @@ def _decode_deep(file: Path | BinaryIO) -> Image.Image:
 def _to_bytes(samples: NDArray[Any]) -> NDArray[np.uint8]:
     """Scale by the range in use: 12-bit data come in 16-bit files, and floats have any range."""
     values = np.nan_to_num(samples.astype(np.float32), copy=False, posinf=0, neginf=0)
-    values -= values.min(initial=0)
-    peak = float(values.max(initial=0))
+    low, high = np.percentile(values, (OUTLIERS, 100 - OUTLIERS)) if values.size else (0, 0)
+    values -= min(low, 0)
+    peak = float(high - min(low, 0))
     if samples.dtype.kind == "f" and peak < UNIT_WHITE:
         white = 1 if 0.25 < peak < 1 else peak
     else:
         white = next((white for white in WHITES if white >= peak), peak)
-    return np.rint(values * (255 / (white or 1))).astype(np.uint8)
+    return np.rint(values * (255 / (white or 1))).clip(0, 255).astype(np.uint8)
 
 
 def _unreadable(path: Path, error: Exception) -> LivedetError:
@@ -135,6 +138,8 @@ def read_picture(path: Path, longest: int | None = None, contents: BinaryIO | No
             picture: Image.Image = opened
             if _is_deep(opened):
                 picture = _decode_deep(contents or path)
+                if getattr(opened, "tag_v2", {}).get(PHOTOMETRIC) == WHITE_IS_ZERO:
+                    picture = ImageOps.invert(picture)
                 picture.info["exif"] = opened.info.get("exif", b"")  # OpenCV turns a TIFF itself
             if longest:
                 picture.thumbnail((longest, longest), Image.Resampling.BILINEAR, 1.0)

@@ -87,7 +87,8 @@ class Pipe:
     """
 
     def __init__(self, path: Path | None, stop: threading.Event) -> None:
-        self._file = io.FileIO(path or sys.stdout.fileno(), "w", closefd=bool(path))
+        self._path = path
+        self._file: io.FileIO | None = None  # opening a named pipe waits for its reader
         self._stop = stop
         self._held: list[bytes] = []
         self._broken = False
@@ -100,20 +101,29 @@ class Pipe:
     def flush(self) -> None:
         data = b"".join(self._held)
         self._held.clear()
-        if self._broken or not data:
+        if self._broken:
             return
         try:
-            self._thread.call(lambda: _write_all(self._file, data), self._stop)
+            self._thread.call(lambda: self._send(data), self._stop)
         except (OSError, StalledError):
             self._broken = True
             if not self._stop.is_set():
                 raise
 
+    def _send(self, data: bytes) -> None:
+        if self._file is None:
+            self._file = io.FileIO(self._path or sys.stdout.fileno(), "w", closefd=bool(self._path))
+        _write_all(self._file, data)
+
     def close(self) -> None:
         try:
             self.flush()
         finally:
-            self._thread.close(self._file.close)
+            self._thread.close(self._let_go)
+
+    def _let_go(self) -> None:
+        if self._file:
+            self._file.close()
 
 
 def open_sink(path: Path | None, stop: threading.Event) -> Sink:

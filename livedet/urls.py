@@ -4,8 +4,17 @@ import re
 
 _SCHEME = r"[a-z][a-z0-9+.-]+:"  # two letters at least, unlike a Windows drive
 _URL = re.compile(_SCHEME + "//", re.IGNORECASE)
-# A URL anywhere in a text. It may have lost a slash, as `Path` drops one, or its whole scheme.
-_START = re.compile(rf"{_SCHEME}[/\\]+|(?<![^\s'\"(])(?=[^\s/\\:@]{{2,}}:[^\s/\\]*@)", re.I)
+_BEGINNING = r"(?<![^\s'\"(</])"  # of a word, or of a part of a path
+# Where a URL's login or host begins. It may be mistyped, and `Path` drops one of two slashes.
+_START = re.compile(
+    rf"""{_SCHEME}[/\\]+
+    | \b(?:rtsp|rtmp|http)s?//
+    | {_BEGINNING}(?=[^\s/\\:@]{{2,}}:\S*@)  # a name and a password
+    | {_BEGINNING}(?=(?:localhost|[\w-]+(?:\.[\w-]+)+):\d+[/?])  # a host and a port
+    | ^(?=[\w.-]+/\S*\?\w+=)  # a host, a path and a query
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def is_url(text: str) -> bool:

@@ -77,25 +77,26 @@ def serve_file(path, length=True, cut=False):
 
 
 @contextlib.contextmanager
-def serve_playlist(segments, seconds, outage=None):
+def serve_playlist(segments, seconds, outage=None, restart=False):
     """Live HLS: one more of the files appears each `seconds`, and then the playlist ends.
 
-    The playlist is refused once when segment number `outage` is due.
+    The playlist is refused for a second when segment number `outage` is due. After a `restart` it
+    lists only the segments from that one on.
     """
-    began, outages = [], {outage}
+    began = []
 
     def answer(request):
         if not request.path.endswith(".m3u8"):
             _send(request, segments[int(request.path.strip("/.ts"))].read_bytes())
             return
         began[:] = began or [time.monotonic()]
-        newest = min(int((time.monotonic() - began[0]) / seconds), len(segments) - 1)
-        if newest in outages:
-            outages.clear()
+        elapsed = time.monotonic() - began[0]
+        newest = min(int(elapsed / seconds), len(segments) - 1)
+        if outage and 0 <= elapsed - outage * seconds < 1:
             request.send_error(503)
             return
         lines = ["#EXTM3U", f"#EXT-X-TARGETDURATION:{seconds}", "#EXT-X-MEDIA-SEQUENCE:0"]
-        for number in range(newest + 1):
+        for number in range(outage if restart and newest >= outage else 0, newest + 1):
             lines += [f"#EXTINF:{seconds},", f"{number}.ts"]
         lines += ["#EXT-X-ENDLIST"] * (newest == len(segments) - 1)
         _send(request, "\n".join([*lines, ""]).encode())

@@ -50,6 +50,22 @@ def test_a_float_picture_may_have_holes_and_negative_values(tmp_path):
     np.testing.assert_allclose(pictures_in(tmp_path / "a.tif")[0][5, :, 0], range(256), atol=1)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "white", "outlier"),
+    [(np.uint16, 4095, 65535), (np.float32, 1, 20), (np.float32, 1, -9999)],
+)
+def test_a_stray_pixel_does_not_set_the_range(tmp_path, dtype, white, outlier):
+    samples = (GREY / 255 * white).astype(dtype)
+    samples[0, 0] = outlier
+    Image.fromarray(samples).save(tmp_path / "a.tif")
+    np.testing.assert_allclose(pictures_in(tmp_path / "a.tif")[0][1:, :, 0], GREY[1:], atol=1)
+
+
+def test_a_deep_scan_whose_zero_is_white_is_not_inverted(tmp_path):
+    Image.fromarray(~GREY * np.uint16(257)).save(tmp_path / "a.tif", tiffinfo={262: 0})
+    np.testing.assert_array_equal(pictures_in(tmp_path / "a.tif")[0][..., 0], GREY)
+
+
 @pytest.mark.parametrize("name", ["a.png", "a.tif"])
 def test_a_deep_picture_is_turned_by_its_tag(tmp_path, name):
     exif = Image.Exif()

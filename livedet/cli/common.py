@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ import click
 from livedet.urls import is_url, public_name
 
 DONE, FAILED, DAMAGED = 0, 1, 3
+ECHO = 1.0  # seconds within which a signal is the same request again
 HANG_UP = getattr(signal, "SIGHUP", None)  # the terminal was closed; Windows has none
 
 
@@ -101,13 +103,18 @@ def ending_signals() -> list[signal.Signals]:
 def catching_signals(stop: Callable[[], None]) -> Iterator[list[int]]:
     """Turn Ctrl-C and the ending signals into a call of `stop`, and list them.
 
-    A second one kills, except for a hang-up, which both the terminal and its shell send.
+    A later one kills. An echo does not: `timeout`, and a closing terminal, send theirs twice.
     """
     caught: list[int] = []
+    first = math.inf
 
     def catch(number: int, _: Any) -> None:
+        nonlocal first
+        first = min(first, time.monotonic())
+        if time.monotonic() > first + ECHO and number != HANG_UP:
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
         caught.append(number)
-        signal.signal(number, signal.SIG_IGN if number == HANG_UP else signal.SIG_DFL)
         stop()
 
     before = {number: signal.signal(number, catch) for number in (signal.SIGINT, *ending_signals())}
@@ -115,5 +122,5 @@ def catching_signals(stop: Callable[[], None]) -> Iterator[list[int]]:
         yield caught
     finally:
         for number, handler in before.items():
-            if number not in caught:
+            if number not in caught:  # whose echo may yet come
                 signal.signal(number, handler)

@@ -3,7 +3,6 @@
 import inspect
 import io
 import json
-import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
@@ -12,7 +11,7 @@ from typing import Any, Protocol
 
 from livedet.detections import Detections
 from livedet.errors import LivedetError
-from livedet.sinks import Sink, open_sink
+from livedet.sinks import Sink
 from livedet.tables import TableWriter
 from livedet.video.source import Shot
 
@@ -45,8 +44,8 @@ def _rounded(values: Any, digits: int = 1) -> Any:
 class _TextExporter:
     """Subclasses write to `file`, which is passed on a whole frame at a time."""
 
-    def __init__(self, target: Path | Sink, footage: Footage) -> None:
-        self._sink = open_sink(target, threading.Event()) if isinstance(target, Path) else target
+    def __init__(self, sink: Sink, footage: Footage) -> None:
+        self._sink = sink
         self.file = io.StringIO(newline="")
         self.begin(footage)
 
@@ -151,6 +150,7 @@ class MotText(_TextExporter):
             self.file.write(",".join(map(str, row)) + "\n")
 
 
+# These take a sink, where the others take a path.
 BUILT_IN: dict[str, Callable[..., Exporter]] = {
     "jsonl": JsonLines,
     "csv": Csv,

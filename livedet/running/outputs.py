@@ -14,9 +14,15 @@ from livedet.errors import LivedetError
 from livedet.files import check_writable
 from livedet.pictures import check_picture_name, encode_picture, is_picture
 from livedet.running.drafts import Drafts
-from livedet.running.exports import Exporter, Footage, JsonLines, find_exporter, options_for
+from livedet.running.exports import (
+    BUILT_IN,
+    Exporter,
+    Footage,
+    find_exporter,
+    options_for,
+)
 from livedet.running.overlap import Behind
-from livedet.sinks import Pipe
+from livedet.sinks import open_sink
 from livedet.video.source import Shot, Source
 from livedet.video.writer import Writer, container_for
 
@@ -145,9 +151,9 @@ class OpenOutputs:
         return None if path == STANDARD else self._drafts[path]
 
     def _open_exporter(self, path: Path, footage: Footage) -> Exporter:
-        if path == STANDARD:
-            return JsonLines(Pipe(None, self._source.stop), footage)
-        factory = find_exporter(path.name)
+        factory = find_exporter("jsonl" if path == STANDARD else path.name)
+        if factory in BUILT_IN.values():
+            return factory(open_sink(self._draft(path), self._source.stop), footage)
         return factory(self._drafts[path], footage, **options_for(factory, self._outputs.options))
 
     def _open_annotated(self, path: Path, first: Shot) -> Exporter:

@@ -30,9 +30,11 @@ class Camera(Source):
             raise LivedetError(f"cannot open {self.name}: it is absent, in use or not allowed")
 
     def __iter__(self) -> Iterator[Shot]:
-        number, began = 0, time.monotonic()
+        number, began = 0, None
         while not self.stop.is_set() and (picture := self._capture.read()[1]) is not None:
-            yield Shot(number, time.monotonic() - began, picture)
+            now = time.monotonic()
+            began = began or now
+            yield Shot(number, now - began, picture)
             number += 1
 
     def close(self) -> None:
@@ -45,7 +47,7 @@ class Live(Source):
     def __init__(
         self, first: Source, connect: Callable[[], Source], patience: float, end: float = math.inf
     ) -> None:
-        """It gives up `patience` seconds after a break, and stops after `end` seconds in all."""
+        """It gives up `patience` seconds after a break, and stops at the time `end`."""
         super().__init__(
             first.name,
             rate=first.rate,
@@ -106,7 +108,7 @@ class Live(Source):
                 if (link is first or link.live) and self._relay(link):
                     return
             if not link.live:
-                self.losses += losses
+                self.losses += losses + link.losses
                 return
             if self._last is not before:
                 losses = link.losses
@@ -130,11 +132,11 @@ class Live(Source):
         for shot in link:
             now, last = time.monotonic(), self._last
             if shift is None:
-                shift = (last.time + max(now - last.arrived, 1e-3) if last else 0) - shot.time
+                shift = last.time + max(now - last.arrived, 1e-3) - shot.time if last else 0
             if shot.time + shift >= self._end:
                 return True
             picture = fit(shot.picture, last.picture.shape[1::-1]) if last else shot.picture
-            number = last.number + 1 if last else 0
+            number = last.number + 1 if last else shot.number
             self._offer(Shot(number, shot.time + shift, picture, (), now, float(1 / self.rate)))
         return False
 

@@ -51,12 +51,12 @@ def open_source(
             return (
                 Live(first, lambda: Stream(url, history), reconnect, end) if first.live else first
             )
+    if not os.path.exists(source):  # it may be a mistyped URL, and too long for a file's name
+        raise LivedetError(f"cannot read {public_name(str(source))}: there is no such file")
     return _open_file(Path(source), start, end)
 
 
 def _open_file(path: Path, start: float, end: float) -> Source:
-    if not os.path.exists(path):  # it may be a mistyped URL, and too long for a file's name
-        raise LivedetError(f"cannot read {public_name(str(path))}: there is no such file")
     if is_still(path):
         return Frames(str(path), [read_picture(path)], 1, path)
     if path.is_file() and not path.stat().st_size:

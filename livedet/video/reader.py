@@ -162,7 +162,7 @@ class Reader(Source):
                     if wanted or self._latest == -math.inf:
                         self.late_sound.append(packet)
         except av.FFmpegError as error:
-            self._note_break(error.strerror)
+            self._note_break(str(error.strerror))
 
     def _note_break(self, cause: str) -> None:
         self.losses.append(f"reading stopped at {max(self._latest, 0):.2f} s: {cause}")

@@ -23,6 +23,9 @@ class Sound:
         self._copied = codec.name in COPIED and codec.sample_rate >= LOWEST_COPIED_RATE
         if self._copied:
             self._stream = output.add_stream_from_template(source)
+            # AAC from MPEG-TS has a header on each packet, which a fragmented MP4 does not remove.
+            framed = codec.name == "aac" and not codec.extradata
+            self._filter = av.BitStreamFilterContext("aac_adtstoasc" if framed else "null", source)
         else:
             layout = "mono" if codec.layout.nb_channels == 1 else "stereo"
             self._stream = output.add_stream("aac", RATE, layout=layout)
@@ -36,9 +39,18 @@ class Sound:
         if not self._copied:
             self._encode(packet, round(stamp * packet.time_base * RATE))
         elif self._next is None or stamp >= self._next:
-            packet.pts = packet.dts = stamp
-            packet.stream, self._next = self._stream, stamp + 1
-            self._output.mux(packet)
+            self._next = stamp + 1
+            self._copy(packet, stamp)
+
+    def _copy(self, packet: Any, stamp: int) -> None:
+        packet.pts = packet.dts = stamp
+        try:
+            bare = self._filter.filter(packet)
+        except av.FFmpegError:  # damaged sound is left silent
+            return
+        for part in bare:
+            part.stream = self._stream
+            self._output.mux(part)
 
     def _encode(self, packet: Any, sample: int) -> None:
         if self._next is None or sample > self._next + GAP:
@@ -53,6 +65,7 @@ class Sound:
         except (av.FFmpegError, ValueError):  # damaged sound is left silent
             return
         for frame in frames:
+            assert self._next is not None
             frame.pts, frame.time_base = self._next, Fraction(1, RATE)
             self._next += frame.samples
             self._output.mux(self._stream.encode(frame))

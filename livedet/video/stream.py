@@ -4,7 +4,7 @@ import math
 import time
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import av
@@ -14,21 +14,32 @@ from livedet.video.reader import Reader, open_container
 from livedet.video.source import Shot
 
 PATIENCE = 5.0  # seconds without data after which a connection is broken
-SEGMENT_PATIENCE = 30.0  # the same where data come a whole segment at a time
-REWIND = 60.0  # seconds; a new connection to a playlist begins a few segments back
-SEGMENTED = ("hls", "dash")
-JPEGS = ("mpjpeg", "mjpeg", "jpeg_pipe")  # what network cameras send
+SEGMENT_PATIENCE = 30.0  # the same for a playlist, whose data come a whole segment at a time
+PLAYLIST, MULTIPART = "hls", "mpjpeg"  # FFmpeg's names for the formats
+JPEGS = (MULTIPART, "mjpeg", "jpeg_pipe")  # what network cameras send
 ENDLESS_SIZE = 2**31 - 1  # the length that some of those claim
 QUICK_START = {"analyzeduration": "500000", "fpsprobesize": "3"}
+REMEMBERED = 4000  # frames; a new connection to a playlist begins a few segments back
+UNREAD = 1.0  # seconds at the end of a playlist that count as a loss
 
 
 @dataclass
 class History:
     """What the earlier connections to one URL gave."""
 
-    opening: tuple[float, int] | None = None  # the very first frame's timestamp and checksum
+    opening: tuple[int | None, int] | None = None  # the very first packet's timestamp and checksum
     reached: float = -math.inf  # the last frame's timestamp
-    broke: bool = False  # the last one did not end cleanly
+    broke: bool = False  # the last connection did not end cleanly
+    recent: dict[tuple[int, int], None] = field(default_factory=dict)  # an ordered set
+
+    def has_seen(self, stamp: float, shot: Shot) -> bool:
+        """The timestamp alone would not tell: an encoder that is restarted uses it again."""
+        mark = round(1000 * stamp), zlib.crc32(shot.picture[::8, ::8].tobytes())
+        seen = mark in self.recent
+        self.recent[mark] = None
+        if len(self.recent) > REMEMBERED:
+            del self.recent[next(iter(self.recent))]
+        return seen
 
 
 def _connect(url: str, patience: float) -> Any:
@@ -40,7 +51,7 @@ def _connect(url: str, patience: float) -> Any:
 
 def _is_stored(container: Any) -> bool:
     """Whether the server shows that this is a file: by its length, or by a finished playlist."""
-    if container.format.name in SEGMENTED:
+    if container.format.name == PLAYLIST:
         return bool(container.duration)
     size = container.size
     return bool(size) and not (container.format.name in JPEGS and size >= ENDLESS_SIZE)
@@ -57,8 +68,8 @@ class Stream(Reader):
 
     def __init__(self, url: str, history: History, start: float = 0, end: float = math.inf) -> None:
         container = _connect(url, PATIENCE)
-        self._segmented = container.format.name in SEGMENTED
-        if self._segmented and not container.duration:
+        self._playlist = container.format.name == PLAYLIST
+        if self._playlist and not container.duration:
             container.close()
             container = _connect(url, SEGMENT_PATIENCE)
         stored = _is_stored(container)
@@ -67,35 +78,47 @@ class Stream(Reader):
         self.live = live
         self.repeatable = stored
         self._history = history
-        kind = container.format
-        self._may_be_a_file = url.lower().startswith("http") and kind.name not in JPEGS + SEGMENTED
-        stampless = kind.name in JPEGS or kind.flags & av.format.Flags.no_timestamps.value
-        self.clocked = not live or self._may_be_a_file or not stampless
+        self._replay = False  # this connection has begun as the first one did
+        kind, web = container.format, url.lower().startswith("http")
+        self._may_be_a_file = web and kind.name not in (MULTIPART, PLAYLIST)
+        stamped = web or not kind.flags & av.format.Flags.no_timestamps.value
+        self.clocked = not live or (stamped and kind.name not in JPEGS)
+        if self._playlist and stored and history.opening:
+            self._check_nothing_is_unread(container)
+
+    def _check_nothing_is_unread(self, finished: Any) -> None:
+        unread = ((finished.start_time or 0) + finished.duration) / av.time_base
+        unread -= self._history.reached
+        if unread > UNREAD:
+            self.losses.append(f"it ended while it was out of reach, {unread:.0f} s later")
 
     def __iter__(self) -> Iterator[Shot]:
         """A file that starts over is finished, unless it now gets past where it broke off."""
         history = self._history
         resuming, history.broke = history.broke, False
-        replay = advanced = False
-        for count, shot in enumerate(super().__iter__()):
-            replay = replay if count else self._starts_over(shot)
-            if replay and not resuming:
+        began = None  # when this connection's clock was at zero
+        for shot in super().__iter__():
+            stamp = self.origin + shot.time
+            if self._replay and not resuming:
                 break
-            behind = history.reached - (self.origin + shot.time)
-            if behind > -1e-3 and (replay or (self._segmented and behind < REWIND)):
+            if self._replay and stamp < history.reached + 1e-3:
                 continue
-            history.reached = self.origin + shot.time
-            advanced = True
-            yield shot if self.clocked else shot._replace(time=time.monotonic())
-        if replay and not advanced:
+            if self._playlist and self.live and history.has_seen(stamp, shot):
+                continue
+            history.reached = stamp
+            began = began or time.monotonic() - shot.time
+            yield shot if self.clocked else shot._replace(time=time.monotonic() - began)
+        if self._replay and not began:
             self.live = False
 
-    def _starts_over(self, first: Shot) -> bool:
+    def _packets(self) -> Iterator[Any]:
         """A file that is served without its length looks like a stream until it is asked again."""
-        opening = self.origin, zlib.crc32(first.picture.data)
-        repeated = opening == self._history.opening
-        self._history.opening = self._history.opening or opening
-        return repeated and self._may_be_a_file
+        for count, packet in enumerate(super()._packets()):
+            if not count:
+                opening = packet.pts, zlib.crc32(packet)
+                self._replay = self._may_be_a_file and opening == self._history.opening
+                self._history.opening = self._history.opening or opening
+            yield packet
 
     def _note_break(self, cause: str) -> None:
         if self.live:

@@ -23,14 +23,19 @@ TICK = Fraction(1, 90000)
 SHORTEST_FRAME = 90  # ticks; Matroska counts in milliseconds
 CODEC_DELAY = 0.1  # seconds; sound that starts so little before the picture is only priming
 BT709, BT601, LIMITED = 1, 6, 1  # FFmpeg's numbers; OpenCV converts with BT.601's matrix
-FRAME_BY_FRAME = {
+AT_ONCE = {
     "flush_packets": "1",
     "max_interleave_delta": "500000",  # microseconds for which a frame may wait for its sound
 }
-# Every frame is a cluster or fragment of its own, so the file plays wherever it ends. A fragmented
-# MP4 becomes an ordinary one when it is closed.
-CLUSTERS = FRAME_BY_FRAME | {"cluster_time_limit": "0"}
-FRAGMENTS = FRAME_BY_FRAME | {"movflags": "hybrid_fragmented+frag_every_frame+delay_moov"}
+# A file of small clusters or fragments plays wherever it ends. A fragmented MP4 becomes an ordinary
+# one when it is closed.
+CLUSTERS = AT_ONCE | {"cluster_time_limit": "0"}
+FRAGMENTS = AT_ONCE | {"movflags": "hybrid_fragmented+delay_moov+frag_every_frame"}
+# With sound, a fragment for every packet would get wrong timestamps.
+FRAGMENTS_WITH_SOUND = AT_ONCE | {
+    "movflags": "hybrid_fragmented+delay_moov",
+    "frag_duration": "200000",
+}
 INDEX_FIRST = {"movflags": "faststart"}
 
 
@@ -52,7 +57,8 @@ class Writer:
             self._output = av.open(str(path.absolute()), "w", kind, container_options=options)
         else:
             self._sink = open_sink(path, source.stop)
-            options = CLUSTERS if kind == "matroska" else FRAGMENTS
+            fragments = FRAGMENTS_WITH_SOUND if source.audio else FRAGMENTS
+            options = CLUSTERS if kind == "matroska" else fragments
             self._output = av.open(self._sink, "w", kind, container_options=options)
         self._video = self._add_video(first, bool(self._sink) or first.picture.size >= 3 * LARGE)
         self._durations: collections.deque[float] = collections.deque()  # of frames in the encoder

@@ -36,12 +36,17 @@ def test_a_files_name_is_left_as_it_is(name):
         "\ufeffrtsp://admin:secret@127.0.0.1/live",
         "rtsp:/admin:my secret@127.0.0.1/live",
         "admin:secret@127.0.0.1/live",
+        "admin:sec/secret@127.0.0.1/live",
+        "rtsp//admin:secret@127.0.0.1/live",
+        "://admin:secret@127.0.0.1/live",
+        "127.0.0.1/video?key=secret",
+        "127.0.0.1:1935/app/secret",
         "url=rtmp://127.0.0.1/app/" + "secret" * 99,
     ],
-    ids=["quotes", "brackets", "byte-order mark", "one slash", "no scheme", "too long"],
+    ids=lambda typed: ascii(typed[:30]),
 )
-def test_a_mistyped_url_is_named_by_its_host(typed):
-    with pytest.raises(livedet.LivedetError, match=r"127\.0\.0\.1") as caught:
+def test_a_mistyped_url_is_named_without_its_secret(typed):
+    with pytest.raises(livedet.LivedetError, match=r"127\.0\.0\.1|\.\.\.") as caught:
         livedet.open_source(typed)
     assert "secret" not in str(caught.value)
 
@@ -58,6 +63,7 @@ def test_a_url_with_spaces_round_it_is_opened(tmp_path):
     [
         ("run CLIP -o rtmp://127.0.0.1/app/secret", 2),
         ("run CLIP -o rtmp:/127.0.0.1/app/secret", 2),
+        ("run CLIP -o 127.0.0.1:1935/app/secret", 2),
         ("run CLIP --export=http://me:secret@127.0.0.1/out.jsonl", 2),
         ("run CLIP -m http://me:secret@127.0.0.1/m.npz -o results", 1),
         ("run CLIP --export out.eaf --set add_to=http://me:secret@127.0.0.1/a.eaf", 1),

@@ -133,6 +133,14 @@ def test_an_interrupted_rerun_still_knows_its_own_results(tmp_path, long_job):
     assert list((tmp_path / "out").glob("*.partial*")) == [mine]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends POSIX signals")
+def test_a_job_that_is_stopped_leaves_no_unfinished_file(tmp_path, long_job):
+    with subprocess.Popen(command(*long_job, "--formats", "mp4,eaf")) as child:
+        wait_for_a_draft(tmp_path / "out")
+        child.terminate()
+    assert (child.returncode, results(tmp_path / "out")) == (143, {})
+
+
 def test_two_runs_into_one_folder_do_each_file_once(tmp_path, long_job):
     children = [
         subprocess.Popen(command(*long_job), stderr=subprocess.PIPE, text=True) for _ in "ab"

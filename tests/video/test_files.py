@@ -187,6 +187,19 @@ def test_a_piped_picture_that_starts_late_keeps_its_place_in_the_sound(tmp_path)
     assert written["audio"] == pytest.approx((0, 2.46), abs=0.06)
 
 
+@pytest.mark.parametrize("copy", ["out.mp4", "out.mov", "out.mkv"])
+@pytest.mark.parametrize(("name", "audio"), [("in.ts", "aac"), ("in.ts", "mp2"), ("in.mkv", "aac")])
+def test_a_recording_with_sound_has_its_sources_timing(tmp_path, name, audio, copy):
+    path = write_video(tmp_path / name, times=UNEVEN, audio=audio)
+    run("run", "-", "-o", tmp_path / copy, input=path.read_bytes(), text=False)
+    times = read_video(tmp_path / copy)[1]
+    np.testing.assert_allclose(np.subtract(times, times[0]), UNEVEN, atol=2e-3)
+    with av.open(str(tmp_path / copy)) as written:
+        sound = [frame.time for frame in written.decode(audio=0)][1:]  # the first is cut
+    assert 0.02 <= np.diff(sound).min() <= np.diff(sound).max() < 0.025
+    assert sound[-1] - times[0] == pytest.approx(UNEVEN[-1], abs=0.07)
+
+
 @pytest.mark.parametrize("copy", ["out.mp4", "out.mkv"])
 @pytest.mark.parametrize(("end", "ends"), [(np.inf, 3.92), (2, 2)])
 def test_a_long_last_frame_keeps_its_length(tmp_path, detector, copy, end, ends):

@@ -22,7 +22,8 @@ from livedet.running.pipeline import Outputs, process
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it uses POSIX signals and limits")
 FRAMES = moving_hand()[0]
-containers = pytest.mark.parametrize("suffix", ["mp4", "m4v", "mov", "mkv"])
+SUFFIXES = ["mp4", "m4v", "mov", "mkv"]
+containers = pytest.mark.parametrize("suffix", SUFFIXES)
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 
 
@@ -51,14 +52,16 @@ def frames_in(path):
     return len(read_video(path)[0])
 
 
-@containers
-def test_a_closed_terminal_ends_a_recording_as_ctrl_c_does(tmp_path, camera, suffix):
+@pytest.mark.parametrize(
+    ("name", "suffix"), [*(("SIGHUP", suffix) for suffix in SUFFIXES), ("SIGTERM", "mp4")]
+)
+def test_a_signal_that_comes_twice_ends_a_recording_as_ctrl_c_does(tmp_path, camera, name, suffix):
     out = tmp_path / f"out.{suffix}"
     with started(camera, "-o", out, "--export", "-", **PIPES) as child:
         take(child, 20)
         child.stderr.close()
-        for _ in range(2):  # one from the terminal, one from its shell
-            child.send_signal(signal.SIGHUP)
+        for _ in range(2):  # as from a closing terminal and its shell, or from `timeout`
+            child.send_signal(getattr(signal, name))
             time.sleep(0.005)
         taken = 20 + len(child.stdout.readlines())
         child.wait(60)
@@ -283,3 +286,13 @@ def test_ctrl_c_ends_a_run_whose_reader_has_stalled(tmp_path, output):
         child.send_signal(signal.SIGINT)
         assert child.wait(30) == 128 + signal.SIGINT
     assert read_lines(results)
+
+
+def test_ctrl_c_ends_a_recording_whose_named_pipe_has_no_reader(tmp_path, camera):
+    os.mkfifo(tmp_path / "pipe.jsonl")
+    exports = "--export", "-", "--export", "pipe.jsonl", "--overwrite"
+    with started(camera, "-o", "out.mp4", *exports, cwd=tmp_path, **PIPES) as child:
+        take(child, 1)
+        child.send_signal(signal.SIGINT)
+        assert child.wait(30) == 0
+    assert frames_in(tmp_path / "out.mp4") == 1

@@ -39,15 +39,25 @@ def test_a_file_without_a_length_that_breaks_off_is_read_on_from_there(tmp_path)
     assert np.abs(np.subtract(pictures, FRAMES, dtype=int)).mean() < 3
 
 
-def test_a_span_of_a_file_behind_a_url_is_that_span(tmp_path):
+def test_a_file_of_bare_jpegs_ends(tmp_path):
+    path = write_video(tmp_path / "in.mjpeg", FRAMES * 8, "mjpeg", "yuvj420p")
+    with serve_file(path, length=False) as url, livedet.open_source(url) as source:
+        assert list(itertools.islice(source, 16 * len(FRAMES)))[-1].number == 8 * len(FRAMES) - 1
+
+
+@pytest.mark.parametrize("length", [True, False], ids=["with its length", "without"])
+@pytest.mark.parametrize(("span", "last"), [("--start 0.4 --end 0.6", 14), ("--start 0.4", 23)])
+def test_a_span_of_a_file_behind_a_url_is_that_span(tmp_path, length, span, last):
     path = write_video(tmp_path / "browser.webm", **WITHOUT_DURATION["browser.webm"])
-    with serve_file(path) as url:
-        run("run", url, "--start", 0.4, "--end", 0.6, "--export", tmp_path / "out.jsonl")
-    assert [line["frame"] for line in read_lines(tmp_path / "out.jsonl")] == list(range(10, 15))
+    with serve_file(path, length) as url:
+        run("run", url, *span.split(), "--export", tmp_path / "out.jsonl")
+    lines = [(line["frame"], line["time"]) for line in read_lines(tmp_path / "out.jsonl")]
+    assert lines == [(number, number / 25) for number in range(10, last + 1)]
 
 
-def write_segments(folder, count, seconds):
-    frames = list(itertools.islice(itertools.cycle(FRAMES), 25 * count * seconds))
+def write_segments(folder, count, seconds, frames=FRAMES):
+    folder.mkdir(exist_ok=True)
+    frames = list(itertools.islice(itertools.cycle(frames), 25 * count * seconds))
     options = {"g": "25", "sc_threshold": "0", "preset": "ultrafast"}
     cutting = {"hls_time": str(seconds), "hls_list_size": "0"}
     write_video(folder / "part.m3u8", frames, options=options, container_options=cutting)
@@ -69,6 +79,25 @@ def test_a_live_playlist_gives_every_frame_once_and_ends(tmp_path, count, second
     assert source.live
     assert 0.97 * total <= len(found) <= total
     assert not source.losses
+
+
+def test_a_playlist_whose_encoder_restarts_loses_nothing_to_the_reused_timestamps(tmp_path):
+    before = write_segments(tmp_path / "before", 2, 2)
+    after = write_segments(tmp_path / "after", 3, 2, [255 - frame for frame in FRAMES])
+    with (
+        serve_playlist(before + after, 2, outage=2, restart=True) as url,
+        livedet.open_source(url) as source,
+    ):
+        assert 0.97 * 250 <= sum(1 for _ in itertools.islice(source, 500)) <= 250
+
+
+def test_a_playlist_that_ends_out_of_reach_says_what_was_lost(tmp_path):
+    with (
+        serve_playlist(write_segments(tmp_path, 2, 2), 2, outage=1) as url,
+        livedet.open_source(url) as source,
+    ):
+        assert len(list(source)) <= 50
+    assert source.losses == ["it ended while it was out of reach, 2 s later"]
 
 
 def test_a_camera_without_timestamps_is_timed_by_its_frames_arrival():
