@@ -68,10 +68,12 @@ def serve(frames, rate=25, connections=2, stall=False):
 
 
 @contextlib.contextmanager
-def serve_file(path, length=True, cut=False):
-    """Without `length`, the response does not say how long it is. `cut` halves the first one."""
+def serve_file(path, length=True, cuts=()):
+    """The first responses hold only the shares `cuts`. Without `length`, none states its own."""
     data = path.read_bytes()
-    bodies = itertools.chain([data[: len(data) // 2]] * cut, itertools.repeat(data))
+    bodies = itertools.chain(
+        [data[: int(len(data) * share)] for share in cuts], itertools.repeat(data)
+    )
     with _serving(lambda request: _send(request, next(bodies), length)) as address:
         yield f"http://{address}/{path.name}"
 

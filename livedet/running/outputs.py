@@ -14,13 +14,7 @@ from livedet.errors import LivedetError
 from livedet.files import check_writable
 from livedet.pictures import check_picture_name, encode_picture, is_picture
 from livedet.running.drafts import Drafts
-from livedet.running.exports import (
-    BUILT_IN,
-    Exporter,
-    Footage,
-    find_exporter,
-    options_for,
-)
+from livedet.running.exports import BUILT_IN, Exporter, Footage, find_exporter, options_for
 from livedet.running.overlap import Behind
 from livedet.sinks import open_sink
 from livedet.video.source import Shot, Source
@@ -91,7 +85,8 @@ def _blaming(path: Path, draft: Path | None) -> Iterator[None]:
     try:
         yield
     except (OSError, av.FFmpegError) as error:
-        if isinstance(error, FileNotFoundError) and error.filename != str(draft):
+        named = None if isinstance(error, av.FFmpegError) else error.filename
+        if named and str(named) != str(draft):
             raise  # a file that an exporter reads
         name = "standard output" if path == STANDARD else path
         raise LivedetError(f"cannot write {name}: {error.strerror or error}") from error

@@ -29,7 +29,7 @@ class History:
 
     opening: tuple[int | None, int] | None = None  # the very first packet's timestamp and checksum
     reached: float = -math.inf  # the last frame's timestamp
-    broke: bool = False  # the last connection did not end cleanly
+    broke: bool = False  # the connection that gave that frame did not end cleanly
     recent: dict[tuple[int, int], None] = field(default_factory=dict)  # an ordered set
 
     def has_seen(self, stamp: float, shot: Shot) -> bool:
@@ -79,6 +79,7 @@ class Stream(Reader):
         self.repeatable = stored
         self._history = history
         self._replay = False  # this connection has begun as the first one did
+        self._broke = False
         kind, web = container.format, url.lower().startswith("http")
         self._may_be_a_file = web and kind.name not in (MULTIPART, PLAYLIST)
         stamped = web or not kind.flags & av.format.Flags.no_timestamps.value
@@ -95,7 +96,8 @@ class Stream(Reader):
     def __iter__(self) -> Iterator[Shot]:
         """A file that starts over is finished, unless it now gets past where it broke off."""
         history = self._history
-        resuming, history.broke = history.broke, False
+        resuming = history.broke
+        stamp = -math.inf
         began = None  # when this connection's clock was at zero
         for shot in super().__iter__():
             stamp = self.origin + shot.time
@@ -106,9 +108,13 @@ class Stream(Reader):
             if self._playlist and self.live and history.has_seen(stamp, shot):
                 continue
             history.reached = stamp
-            began = began or time.monotonic() - shot.time
+            if began is None:
+                began = time.monotonic() - shot.time
             yield shot if self.clocked else shot._replace(time=time.monotonic() - began)
-        if self._replay and not began:
+        if began is not None:
+            history.broke = self._broke
+        fell_short = resuming and stamp < history.reached - 1e-3
+        if self._replay and began is None and not fell_short:
             self.live = False
 
     def _packets(self) -> Iterator[Any]:
@@ -122,6 +128,6 @@ class Stream(Reader):
 
     def _note_break(self, cause: str) -> None:
         if self.live:
-            self._history.broke = True
+            self._broke = True
         else:
             super()._note_break(cause)

@@ -34,7 +34,7 @@ def test_a_file_with_no_duration_is_read_once_and_whole(tmp_path, name, length):
 def test_a_file_without_a_length_that_breaks_off_is_read_on_from_there(tmp_path):
     live = {"live": "1"}
     path = write_video(tmp_path / "in.mkv", FRAMES, "mjpeg", "yuvj420p", container_options=live)
-    with serve_file(path, length=False, cut=True) as url, livedet.open_source(url) as source:
+    with serve_file(path, length=False, cuts=(0.5, 0.3)) as url, livedet.open_source(url) as source:
         pictures = [shot.picture for shot in itertools.islice(source, 2 * len(FRAMES))]
     assert np.abs(np.subtract(pictures, FRAMES, dtype=int)).mean() < 3
 
