@@ -65,7 +65,7 @@ def objects():
         "faces": ("formats/imglab-faces/training.xml", "formats/imglab-faces/testing.xml"),
     }
     for name, (taught, tested) in sets.items():
-        for verifier in ("auto", "none", "kernel-boost"):
+        for verifier in ("auto", "kernel-boost"):
             took, said = timed("train", DATA / taught, "--verifier", verifier)
             result = figures(DATA / tested)
             row(
