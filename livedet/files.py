@@ -26,7 +26,7 @@ def check_writable(path: Path, overwrite: bool, *inputs: Path) -> None:
         raise LivedetError(f"{path}: there is no folder {path.parent}")
 
 
-def _partial_name(final: Path, mark: str) -> Path:
+def partial_name(final: Path, mark: str) -> Path:
     stem = os.fsdecode(os.fsencode(final.stem)[:225])  # names have at most 255 bytes
     return final.with_name(stem + PARTIAL + mark + final.suffix)
 
@@ -34,11 +34,11 @@ def _partial_name(final: Path, mark: str) -> Path:
 def _claim_partial(final: Path, owner: str) -> Path:
     """Create `NAME.partial.EXT`, or `NAME.partial-2.EXT` and so on if that is taken."""
     if owner:
-        partial = _partial_name(final, f"-{owner}")
+        partial = partial_name(final, f"-{owner}")
         partial.write_bytes(b"")
         return partial
     for number in itertools.count(1):
-        partial = _partial_name(final, "" if number == 1 else f"-{number}")
+        partial = partial_name(final, "" if number == 1 else f"-{number}")
         with contextlib.suppress(FileExistsError):
             partial.touch(exist_ok=False)
             break

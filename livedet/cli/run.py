@@ -156,7 +156,7 @@ def _run_corpus(
     from livedet.cli.playing import warm_up
     from livedet.detector import Detector
     from livedet.machine.crew import cores
-    from livedet.running.corpus import plan, run_jobs
+    from livedet.running.corpus import clear_up, plan, run_jobs
     from livedet.running.workers import local_workers
 
     if remote := [source for source in sources if is_url(source)]:
@@ -170,16 +170,15 @@ def _run_corpus(
     else:
         warm_up(detector)  # so that the workers do not all compile
         workers = local_workers(min(jobs or cores(), len(planned)))
-    with workers as pool:
-        results = list(
-            tqdm(
-                run_jobs(planned, pool),
-                total=len(planned),
-                unit=" files",
-                leave=False,
-                disable=None,
+    try:
+        with workers as pool:
+            coming = run_jobs(planned, pool)
+            results = list(
+                tqdm(coming, total=len(planned), unit=" files", leave=False, disable=None)
             )
-        )
+    except (KeyboardInterrupt, SystemExit):
+        clear_up(planned)
+        raise
     for result in sorted(results, key=lambda result: result.source):
         if result.message:
             say(

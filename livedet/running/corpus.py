@@ -1,5 +1,6 @@
 """Many files in one job, which can be killed and run again."""
 
+import contextlib
 import functools
 import hashlib
 import json
@@ -18,7 +19,7 @@ from filelock import FileLock
 from livedet import __version__
 from livedet.detector import Detector
 from livedet.errors import LivedetError, describe_error
-from livedet.files import check_writable, folded, version_of, walk
+from livedet.files import check_writable, folded, partial_name, version_of, walk
 from livedet.model import locate
 from livedet.pictures import is_picture, is_still
 from livedet.running.drafts import Drafts
@@ -70,6 +71,15 @@ class Job:
     def folder(self) -> Path:
         """Where its results go."""
         return self.outputs.files[0].parent
+
+    @property
+    def owner(self) -> str:
+        """The mark in its partial files' names. A rerun takes over any that are left."""
+        return f"{zlib.crc32(os.fsencode(self.record.name)):08x}"
+
+    @property
+    def lock(self) -> Path:
+        return self.record.with_suffix(".lock")
 
     def is_done(self, ledger: Ledger, origin: Origin) -> bool:
         current = all(ledger.is_current(path, origin) for path in self.outputs.files)
@@ -149,8 +159,7 @@ def _redo(job: Job, ledger: Ledger, origin: Origin) -> None:
     _check_replaceable(job, ledger)
     settings = job.settings
     detector = _detector(settings.model, json.dumps(settings.detector), job.stamp)
-    owner = f"{zlib.crc32(os.fsencode(job.record.name)):08x}"  # a rerun takes over what is left
-    with Drafts(job.outputs.files, owner) as drafts:
+    with Drafts(job.outputs.files, job.owner) as drafts:
         with open_source(job.source, settings.start, settings.end) as source:
             outcome = write_drafts(source, detector, job.outputs, drafts)
         for path in job.outputs.files:
@@ -168,7 +177,7 @@ def _complete(job: Job) -> tuple[Ledger, str]:
     if job.is_done(ledger, origin) and not ledger.coming:
         return ledger, "kept"
     job.record.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(job.record.with_suffix(".lock")):  # another run may be at this input now
+    with FileLock(job.lock):  # another run may be at this input now
         ledger = Ledger.load(job.record)
         ledger.settle(job.folder)
         state = "kept" if job.is_done(ledger, origin) else "done"
@@ -187,6 +196,16 @@ def work(job: Job) -> Result:
         return Result(job.source, "failed", describe_error(error))
     losses = "; ".join(ledger.losses)
     return Result(job.source, "damaged" if losses else state, losses, ledger.frames)
+
+
+def clear_up(jobs: Sequence[Job]) -> None:
+    """Remove what killed workers have left, unless another run is at that input."""
+    for job in jobs:
+        drafts = [partial_name(path.resolve(), f"-{job.owner}") for path in job.outputs.files]
+        if left := [path for path in drafts if path.exists()]:
+            with contextlib.suppress(OSError), FileLock(job.lock, timeout=0):
+                for path in left:
+                    path.unlink()
 
 
 def run_jobs(jobs: Sequence[Job], workers: Executor) -> Iterator[Result]:

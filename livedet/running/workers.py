@@ -7,37 +7,19 @@ import os
 import queue
 import signal
 import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from multiprocessing import connection
 from typing import Any
 
 import cv2
 
-CLEARING_UP = 3.0  # seconds that workers get to remove their partial files
 TRIES = 2  # a job that kills this many workers is taken to be the cause
-
-
-def _unwind(*_: object) -> None:
-    raise SystemExit
-
-
-def _call(function: Callable[[], Any]) -> Any:
-    """A worker that is told to end first lets its job clear up."""
-    try:
-        return function()
-    except SystemExit:
-        os._exit(1)
 
 
 def _become_worker() -> None:
     """Leave the other cores to the other workers, and never outlive the parent."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), _unwind)
     cv2.setNumThreads(1)
 
     def follow() -> None:
@@ -75,7 +57,7 @@ class _Workers(Executor):
                     with self._starting:
                         if self._aborted:
                             break
-                        future = worker.submit(_call, job)
+                        future = worker.submit(job)
                     return future.result()
                 except BrokenProcessPool:
                     worker.shutdown()
@@ -87,12 +69,7 @@ class _Workers(Executor):
     def abort(self) -> None:
         with self._starting:
             self._aborted = True
-            children = multiprocessing.active_children()
-            for child in children:
-                child.terminate()
-            deadline = time.monotonic() + CLEARING_UP
-            for child in children:
-                connection.wait([child.sentinel], max(deadline - time.monotonic(), 0))
+            for child in multiprocessing.active_children():
                 child.kill()
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
