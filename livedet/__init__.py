@@ -8,35 +8,35 @@ from livedet.errors import describe_error
 
 if TYPE_CHECKING:
     from livedet.boosting.estimator import KernelBoostClassifier as KernelBoostClassifier
-    from livedet.detections import Detections as Detections
-    from livedet.detector import Detector as Detector
-    from livedet.drawing import draw as draw
+    from livedet.detection.detections import Detections as Detections
+    from livedet.detection.detector import Detector as Detector
+    from livedet.drawing.annotate import draw as draw
     from livedet.errors import LivedetError as LivedetError
     from livedet.errors import import_extra as import_extra
-    from livedet.model import Model as Model
-    from livedet.running.exports import Footage as Footage
+    from livedet.io.video.converter import FrameConverter as FrameConverter
+    from livedet.io.video.opening import open_source as open_source
+    from livedet.io.video.source import Shot as Shot
+    from livedet.model.model import Model as Model
+    from livedet.pipeline.exporters import Footage as Footage
     from livedet.tracking.tracker import Tracker as Tracker
     from livedet.training.trainer import train as train
-    from livedet.video.converter import FrameConverter as FrameConverter
-    from livedet.video.opening import open_source as open_source
-    from livedet.video.source import Shot as Shot
 
 __version__ = "1.1.0.dev0"
 
 # Each name is imported at its first use, so that detecting never waits for scikit-learn or PyAV.
 _HOMES = {
-    "Detections": "detections",
-    "Detector": "detector",
-    "Footage": "running.exports",
-    "FrameConverter": "video.converter",
+    "Detections": "detection.detections",
+    "Detector": "detection.detector",
+    "Footage": "pipeline.exporters",
+    "FrameConverter": "io.video.converter",
     "KernelBoostClassifier": "boosting.estimator",
     "LivedetError": "errors",
-    "Model": "model",
-    "Shot": "video.source",
+    "Model": "model.model",
+    "Shot": "io.video.source",
     "Tracker": "tracking.tracker",
-    "draw": "drawing",
+    "draw": "drawing.annotate",
     "import_extra": "errors",
-    "open_source": "video.opening",
+    "open_source": "io.video.opening",
     "train": "training.trainer",
 }
 __all__ = list(_HOMES)

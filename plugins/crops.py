@@ -23,18 +23,19 @@ class CropArchive:
             raise livedet.LivedetError(f"crop_size must be from 8 to {LARGEST}, not {crop_size}")
         if crop_masked.lower() not in ("yes", "no", "true", "false"):
             raise livedet.LivedetError(f"crop_masked must be yes or no, not {crop_masked}")
-        self._size, self._masked = int(crop_size), crop_masked.lower() in ("yes", "true")
-        self._archive, self._sides = zipfile.ZipFile(path, "w"), dict[int, float]()
+        self._size = int(crop_size)
+        self._masked = crop_masked.lower() in ("yes", "true")
+        self._archive = zipfile.ZipFile(path, "w")
+        self._sides = dict[int, float]()
 
     def write(self, shot: livedet.Shot, found: livedet.Detections) -> None:
         for order, one in enumerate(found):
-            track, size = (
-                one.track_id if one.track_id >= 0 else order + 1,
-                float(max(one.xyxy[2:] - one.xyxy[:2])),
-            )
+            track = one.track_id if one.track_id >= 0 else order + 1
+            size = float(max(one.xyxy[2:] - one.xyxy[:2]))
             side = self._sides.get(track, CONTEXT * size)
             side = self._sides[track] = max(side + ZOOM_RATE * (CONTEXT * size - side), 1.1 * size)
-            picture, centre = shot.picture, (one.xyxy[:2] + one.xyxy[2:]) / 2 - 0.5
+            picture = shot.picture
+            centre = (one.xyxy[:2] + one.xyxy[2:]) / 2 - 0.5
             if self._masked:
                 picture = cv2.copyTo(picture, found[order].masks()[0].view(np.uint8))
             patch = cv2.getRectSubPix(picture, (round(side) + 1,) * 2, centre.tolist())

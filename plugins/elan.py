@@ -23,10 +23,13 @@ Span = tuple[int, int, str]  # milliseconds, and a value
 
 def _runs(values: list[str], edges: list[float]) -> Iterator[tuple[float, float, str]]:
     """Runs of one value. Value i lasts from `edges[i]` to `edges[i + 1]`."""
-    runs, start = list[tuple[float, float, str]](), 0
+    runs = list[tuple[float, float, str]]()
+    start = 0
     for value, group in itertools.groupby(values):
         stop = start + len(list(group))
-        begin, end, start = edges[start], edges[stop], stop
+        begin = edges[start]
+        end = edges[stop]
+        start = stop
         if runs and (runs[-1][2] == value or end - begin < BRIEFEST - 1e-6):
             begin, _, value = runs.pop()
         elif runs and runs[-1][1] - runs[-1][0] < BRIEFEST - 1e-6:
@@ -49,11 +52,10 @@ class Elan(Paths):
         add_to: str = "",
     ) -> None:
         super().__init__(footage)
-        self._pympi, self._path = livedet.import_extra("pympi", "elan"), path
-        self._patterns, words = (
-            (presence_tier, shape_tier, movement_tier),
-            [w.strip() for w in sides.split(",")],
-        )
+        self._pympi = livedet.import_extra("pympi", "elan")
+        self._path = path
+        self._patterns = (presence_tier, shape_tier, movement_tier)
+        words = [w.strip() for w in sides.split(",")]
         if len(words) != 3 or len({name for word in words for name in self._names(word)}) != 9:
             raise livedet.LivedetError(
                 "the tiers' names must differ: each needs {side}, and sides needs three words"
@@ -68,10 +70,8 @@ class Elan(Paths):
 
     def _spans(self, path: HandPath, rows: list[int]) -> list[list[Span]]:
         """A track's three kinds of annotation, over some of its rows."""
-        offset, tiers = (
-            self._existing.offset if self._existing else 0,
-            [list[Span]() for _ in range(3)],
-        )
+        offset = self._existing.offset if self._existing else 0
+        tiers = [list[Span]() for _ in range(3)]
         for _, group in itertools.groupby(
             enumerate(rows), lambda pair: path.frames[pair[1]] - pair[0]
         ):
@@ -95,7 +95,8 @@ class Elan(Paths):
         taken: dict[str, set[int]] = {}
         self._edges = [self.footage.lead + time for time in (*self.times, self.end)]
         for path in sorted(self.paths(), key=lambda path: -len(path.frames)):
-            rows, unsure = list(range(len(path.frames))), self._words[UNSURE]
+            rows = list(range(len(path.frames)))
+            unsure = self._words[UNSURE]
             words = itertools.chain(
                 [self._words[path.side], unsure], (f"{unsure} {n}" for n in itertools.count(2))
             )

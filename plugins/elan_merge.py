@@ -41,7 +41,8 @@ def _is_linked(media: Element, video: Path) -> bool:
 
 def _sort_slots(slots: Element) -> None:
     """ELAN expects time slots in order. One without a time stays after the slot that it follows."""
-    times, time = {}, 0
+    times = {}
+    time = 0
     for slot in slots:
         value = slot.get("TIME_VALUE", "")
         times[slot] = time = int(value) if value.isdecimal() else time
@@ -66,17 +67,21 @@ class Existing:
             raise livedet.LivedetError(f"{path} is over the limit of {LARGEST >> 20} MiB")
         try:
             parser = ElementTree.XMLParser(target=ElementTree.TreeBuilder(insert_comments=True))
-            self._path, self._root = path, ElementTree.parse(path, parser).getroot()
+            self._path = path
+            self._root = ElementTree.parse(path, parser).getroot()
         except (SyntaxError, ValueError, LookupError) as error:
             raise livedet.LivedetError(f"{path} is not an ELAN file: {error}") from error
-        header, slots = self._root.find("HEADER"), self._root.find("TIME_ORDER")
+        header = self._root.find("HEADER")
+        slots = self._root.find("TIME_ORDER")
         if (
             header is None
             or slots is None
             or header.get("TIME_UNITS", "milliseconds") != "milliseconds"
         ):
             raise livedet.LivedetError(f"{path} is not an ELAN file that is timed in milliseconds")
-        self._header, self._slots, media = header, slots, header.findall("MEDIA_DESCRIPTOR")
+        self._header = header
+        self._slots = slots
+        media = header.findall("MEDIA_DESCRIPTOR")
         self._linked = [one for one in media if video and _is_linked(one, video)]
         origins = {one.get("TIME_ORIGIN") or "0" for one in self._linked or media} or {"0"}
         if (

@@ -30,7 +30,9 @@ class Stage:
             raise livedet.LivedetError(
                 f"roi must be x, y, width and height, with an area, not {roi}"
             )
-        self._tracker, self.draw, self.roi = livedet.Tracker(detector), draw, roi
+        self._tracker = livedet.Tracker(detector)
+        self.draw = draw
+        self.roi = roi
         self.detector = self._tracker.detector
         self.reset()
 

@@ -16,10 +16,12 @@ def annotate(
 
     Give the frames' `stream` if its pixels may not be square.
     """
-    stage, convert = stage or Stage(), livedet.FrameConverter(stream)
+    stage = stage or Stage()
+    convert = livedet.FrameConverter(stream)
     for frame in frames:
         annotated = av.VideoFrame.from_ndarray(stage(convert(frame), frame.time), "bgr24")
-        annotated.pts, annotated.duration = frame.pts, frame.duration
+        annotated.pts = frame.pts
+        annotated.duration = frame.duration
         if frame.time_base:
             annotated.time_base = frame.time_base
         yield annotated, stage.detections

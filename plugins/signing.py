@@ -10,9 +10,14 @@ from numpy.typing import NDArray
 
 import livedet
 
-LEFT, RIGHT, UNSURE = "left", "right", "unsure"
+LEFT = "left"
+RIGHT = "right"
+UNSURE = "unsure"
 # Evidence for the right hand, from each cue at its clearest.
-SHAPE, POINTING, PLACE, PARTNER = 1.0, 1.0, 1.0, 2.0
+SHAPE = 1.0
+POINTING = 1.0
+PLACE = 1.0
+PARTNER = 2.0
 SURE = 0.15
 SPEED_SPAN = 0.12  # seconds over which speed is measured
 
@@ -34,17 +39,17 @@ class Paths:
     """Gathers every frame's detections, for exporters that need the whole video."""
 
     def __init__(self, footage: livedet.Footage) -> None:
-        self.footage, self.times, self.numbers = footage, list[float](), list[int]()
+        self.footage = footage
+        self.times = list[float]()
+        self.numbers = list[int]()
         self.end = 0.0  # when the last frame stops showing
         self._rows: dict[int, list[tuple[Any, ...]]] = defaultdict(list)
 
     def write(self, shot: livedet.Shot, found: livedet.Detections) -> None:
         for order, one in enumerate(found):
             x0, y0, x1, y1 = one.xyxy.tolist()
-            pose, size = (
-                dict(zip(found.pose_names, one.pose.tolist(), strict=True)),
-                max(x1 - x0, y1 - y0),
-            )
+            pose = dict(zip(found.pose_names, one.pose.tolist(), strict=True))
+            size = max(x1 - x0, y1 - y0)
             # Facing the camera, a right hand lies on the picture's left and points to its right.
             rightness = SHAPE * pose.get("handedness", 0) + POINTING * math.sin(
                 math.radians(pose.get("direction", 0))
@@ -60,10 +65,13 @@ class Paths:
 
     def paths(self) -> list[HandPath]:
         """Every track, with its side decided."""
-        paths, cues, times = [], [], np.array(self.times)
+        paths = []
+        cues = []
+        times = np.array(self.times)
         for track, rows in sorted(self._rows.items()):
             frames, x, y, sizes, rightness, labels = zip(*rows, strict=True)
-            centres, seen = np.column_stack([x, y]), np.array(frames)
+            centres = np.column_stack([x, y])
+            seen = np.array(frames)
             paths.append(
                 HandPath(
                     track,

@@ -12,9 +12,12 @@ def broadcast(source: str = "0", stage: Stage | None = None, **camera: Any) -> i
 
     `source` is what `livedet run` takes. Other keywords go to `pyvirtualcam.Camera`.
     """
-    pyvirtualcam, stage = livedet.import_extra("pyvirtualcam", "virtualcam"), stage or Stage()
+    pyvirtualcam = livedet.import_extra("pyvirtualcam", "virtualcam")
+    stage = stage or Stage()
     with contextlib.ExitStack() as stack:
-        frames, output, sent = stack.enter_context(livedet.open_source(source)), None, 0
+        frames = stack.enter_context(livedet.open_source(source))
+        output = None
+        sent = 0
         for shot in frames:
             if output is None:
                 height, width = shot.picture.shape[:2]

@@ -5,7 +5,7 @@ from samples import compose, hand, room, shifted
 
 import livedet
 from livedet.boxes import iou
-from livedet.rendering.skeleton import SHAPES
+from livedet.synthetic.skeleton import SHAPES
 
 SIZE = (480, 300)
 
@@ -13,12 +13,15 @@ SIZE = (480, 300)
 def crossing(seed):
     """Frames, and both hands' boxes in each. Shapes, speed, heights and which is in front vary."""
     rng = np.random.default_rng(seed)
-    tone, shapes = round(rng.random(), 1), rng.choice(list(SHAPES), 2).tolist()
+    tone = round(rng.random(), 1)
+    shapes = rng.choice(list(SHAPES), 2).tolist()
     hands = [
         hand(shape, (240, 150), 110, SIZE, tone=tone, left=bool(left))
         for left, shape in enumerate(shapes)
     ]
-    background, front, heights = room(SIZE, seed), rng.choice([1, -1]), rng.uniform(-22, 22, (2, 2))
+    background = room(SIZE, seed)
+    front = rng.choice([1, -1])
+    heights = rng.uniform(-22, 22, (2, 2))
     for share in np.linspace(0, 1, rng.integers(20, 45)):
         x = 130 * np.cos(np.pi * share)
         moved = [
@@ -30,7 +33,8 @@ def crossing(seed):
 
 def keeps_ids(detector, seed):
     """Whether each hand has the same id after the crossing as before it."""
-    tracker, ids = livedet.Tracker(detector), []
+    tracker = livedet.Tracker(detector)
+    ids = []
     for frame, boxes in crossing(seed):
         found = tracker(frame)
         overlaps = iou(boxes[:, None], found.xyxy)

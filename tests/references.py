@@ -5,14 +5,15 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import map_coordinates
 
 from livedet.boxes import inside, iou
+from livedet.detection.candidates import Candidates
 from livedet.features import colour, hog
-from livedet.scanning.bank import BLOCK
-from livedet.scanning.candidates import Candidates
+from livedet.model.bank import BLOCK
 
 
 def octaves(frame, shrink, count):
     frame = np.broadcast_to(frame[..., :3], (*frame.shape[:2], 3)).astype(float)
-    rows, columns = frame.shape[0] // shrink, frame.shape[1] // shrink
+    rows = frame.shape[0] // shrink
+    columns = frame.shape[1] // shrink
     blocks = frame[: rows * shrink, : columns * shrink].reshape(rows, shrink, columns, shrink, 3)
     found = [np.floor(blocks.mean((1, 3)) + 0.5)]
     while len(found) < count:
@@ -33,7 +34,8 @@ def resample(picture, box, rows, columns):
 def cells(pixels, means, palette):
     """`pixels` reach 1.5 cells and a pixel past the grid; `means` are the cells' colours."""
     pixels = pixels.astype(float)
-    dx, dy = pixels[1:-1, 2:] - pixels[1:-1, :-2], pixels[2:, 1:-1] - pixels[:-2, 1:-1]
+    dx = pixels[1:-1, 2:] - pixels[1:-1, :-2]
+    dy = pixels[2:, 1:-1] - pixels[:-2, 1:-1]
     strongest = np.argmax(dx**2 + dy**2, 2)[..., None]
     dx, dy = (np.take_along_axis(slope, strongest, 2) for slope in (dx, dy))
     place = np.arctan2(dy, dx) / (2 * np.pi) * hog.ORIENTATIONS - np.arange(hog.ORIENTATIONS)
@@ -78,7 +80,9 @@ def to_bytes(values, width=None):
 
 def exhaustive_scan(bank, pyramid, patches):
     """Every mode at every window of every patch, with no gate."""
-    boxes, margins, modes = [], [], []
+    boxes = []
+    margins = []
+    modes = []
     for left, top, cell, down, across in patches:
         rows, columns = (
             int(blocks) * BLOCK - 1 + cells
@@ -114,9 +118,11 @@ def suppress(boxes, scores, limit, overlap, nested):
 
 def run_net(net, inputs):
     """Each head's outputs for one crop."""
-    maps, heads = {-1: inputs}, []
+    maps = {-1: inputs}
+    heads = []
     for i, layer in enumerate(net.layers):
-        source, pad = maps[net.sources[i]], int(layer.weights.shape[1] == 3)
+        source = maps[net.sources[i]]
+        pad = int(layer.weights.shape[1] == 3)
         source = np.pad(
             source, ((pad, pad), (pad, pad), (0, 0)), constant_values=64 * (net.sources[i] < 0)
         )

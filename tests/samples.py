@@ -15,10 +15,10 @@ import numpy as np
 import pytest
 from av.video.reformatter import Interpolation
 
-from livedet.rendering.clip import compose, room
-from livedet.rendering.hand import Look, render_hand
-from livedet.rendering.skeleton import SHAPES
-from livedet.teaching.lesson import clutter
+from livedet.synthetic.clip import compose, room
+from livedet.synthetic.hand import Look, render_hand
+from livedet.synthetic.skeleton import SHAPES
+from livedet.training.teaching.demonstration import clutter
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("LIVEDET_DATA", ROOT.parent / "shared" / "data"))
@@ -38,7 +38,8 @@ def hand_frame(shape="open", **options):
 
 
 def shifted(rendering, x, y=0):
-    matrix, size = np.array([[1.0, 0, x], [0, 1, y]]), rendering.mask.shape[::-1]
+    matrix = np.array([[1.0, 0, x], [0, 1, y]])
+    size = rendering.mask.shape[::-1]
     picture, mask = (
         cv2.warpAffine(part, matrix, size, None, 0, cv2.BORDER_REPLICATE) for part in rendering[:2]
     )
@@ -56,7 +57,9 @@ def moving_hand(count=24):
 
 def crowd(columns, rows, side=160):
     """A frame of many different hands in a grid, and their boxes."""
-    rng, tiles, boxes = np.random.default_rng(0), [], []
+    rng = np.random.default_rng(0)
+    tiles = []
+    boxes = []
     for row, column in np.ndindex(rows, columns):
         look = {"tone": round(rng.random(), 1), "left": bool(rng.integers(2))}
         centre = side // 2, int(0.55 * side)
@@ -89,7 +92,8 @@ def write_video(
         video = output.add_stream(codec, 25, options or {})
         encoder = video.codec_context
         encoder.height, encoder.width = frames[0].shape[:2]
-        encoder.pix_fmt, encoder.bit_rate = pixels, 3_000_000
+        encoder.pix_fmt = pixels
+        encoder.bit_rate = 3_000_000
         encoder.time_base = tick = Fraction(1, 25 if times is None else 1000)
         sound = audio and output.add_stream(audio, audio_rate, layout="mono", bit_rate=64000)
         samples_written = 0
@@ -97,10 +101,8 @@ def write_video(
             prepare(video)
         for number, picture in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "bgr24")
-            frame.pts, frame.time_base = (
-                number if times is None else round(1000 * times[number]),
-                tick,
-            )
+            frame.pts = number if times is None else round(1000 * times[number])
+            frame.time_base = tick
             output.mux(video.encode(frame))
             while sound and samples_written < audio_rate * (frame.time + 0.039):
                 steps = samples_written + np.arange(audio_rate // 25)
@@ -108,7 +110,8 @@ def write_video(
                 samples = av.AudioFrame.from_ndarray(
                     (9000 * wave).astype(np.int16)[None], "s16", "mono"
                 )
-                samples.rate, samples.pts = audio_rate, samples_written
+                samples.rate = audio_rate
+                samples.pts = samples_written
                 output.mux(sound.encode(samples))
                 samples_written += len(steps)
         packets = video.encode(None)
@@ -150,11 +153,10 @@ def sign(kind, side):
 def sign_scene(seed, kind=None):
     """A sign on clutter: the picture, its box and its kind."""
     rng = np.random.default_rng(seed)
-    picture, side = clutter((200, 150), rng), int(rng.integers(44, 76))
-    kind, (x, y) = (
-        kind or ("ring", "triangle")[seed % 2],
-        rng.integers(4, (196 - side, 146 - side)).tolist(),
-    )
+    picture = clutter((200, 150), rng)
+    side = int(rng.integers(44, 76))
+    kind = kind or ("ring", "triangle")[seed % 2]
+    x, y = rng.integers(4, (196 - side, 146 - side)).tolist()
     drawn = sign(kind, side)
     np.copyto(picture[y : y + side, x : x + side], drawn[..., :3], where=drawn[..., 3:] > 127)
     return picture, np.array([x, y, x + side, y + side]), kind

@@ -44,7 +44,8 @@ def serve(frames, rate=25, connections=2, stall=False):
     Each one sends the frames once, and then breaks, or with `stall` stays open and silent.
     """
     pictures = [cv2.imencode(".jpg", frame)[1].tobytes() for frame in frames]
-    left, over = [connections], threading.Event()
+    left = [connections]
+    over = threading.Event()
 
     def answer(request):
         left[0] -= 1

@@ -12,7 +12,7 @@ import pympi
 import pytest
 from samples import ROOT, hand_frame, run, sign_scene
 
-from livedet.teaching.lesson import clutter
+from livedet.training.teaching.demonstration import clutter
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -20,7 +20,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 @pytest.fixture(scope="module")
 def files(tmp_path_factory, clip, signs, sign_model):
     """All that the examples name."""
-    folder, rng = tmp_path_factory.mktemp("examples"), np.random.default_rng(0)
+    folder = tmp_path_factory.mktemp("examples")
+    rng = np.random.default_rng(0)
     for name in ("corpus", "pictures/rings", "pictures/background"):
         (folder / name).mkdir(parents=True)
     for name in ("clip.mp4", "corpus/clip.mp4"):
@@ -49,7 +50,8 @@ def examples(page):
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
 def test_the_examples_run(page, files, tmp_path, monkeypatch, request):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "work"))
-    capture, names = cv2.VideoCapture, {}
+    capture = cv2.VideoCapture
+    names = {}
     monkeypatch.setattr(cv2, "VideoCapture", lambda _: capture("clip.mp4"))
     monkeypatch.setattr(cv2, "imshow", Mock())
     monkeypatch.setattr(cv2, "waitKey", lambda _: -1)

@@ -48,12 +48,15 @@ def boost(
     rng: np.random.Generator,
 ) -> NDArray[np.float64]:
     """(components, BINS): the summed votes of the learners that chose each component."""
-    count, sign = bins.shape[1], np.where(positive, 1, -1)
+    count = bins.shape[1]
+    sign = np.where(positive, 1, -1)
     blur = gaussian_filter1d(np.eye(BINS), max(settings.smoothing, 1e-3))
-    votes, learn = np.zeros((count, BINS)), _real_learner if settings.real else _discrete_learner
+    votes = np.zeros((count, BINS))
+    learn = _real_learner if settings.real else _discrete_learner
     offered = min(max(round(settings.sampled * count), 4), count)
     for _ in range(settings.rounds):
-        weights, some = weights / weights.sum(), rng.permutation(count)[:offered]
+        weights = weights / weights.sum()
+        some = rng.permutation(count)[:offered]
         raw = weighted_histograms(bins[:, some], positive, weights)
         best, vote = learn(raw, raw @ blur + PRIOR / BINS)
         votes[some[best]] += vote

@@ -58,7 +58,8 @@ class Ensemble:
             self.votes.ndim == 3 and self.votes.size and self.examples.ndim == 2,
             "it has no learners",
         )
-        (count, features), components = self.examples.shape, self.votes.shape[1]
+        count, features = self.examples.shape
+        components = self.votes.shape[1]
         shapes = self.mean.shape, self.directions.shape, self.offsets.shape
         require(
             shapes == ((features,), (count, components), (components,)),
@@ -73,7 +74,8 @@ class Ensemble:
     def log_odds(self, rows: NDArray[Any]) -> NDArray[np.float64]:
         """(N, outputs)."""
         outputs, components, bins = self.votes.shape
-        odds, starts = np.empty((len(rows), outputs)), np.arange(components) * bins
+        odds = np.empty((len(rows), outputs))
+        starts = np.arange(components) * bins
         for first in range(0, len(rows), CHUNK):
             places = bin_of(self.project(rows[first : first + CHUNK]), bins) + starts
             for output, votes in enumerate(self.votes):

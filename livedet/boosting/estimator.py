@@ -76,11 +76,20 @@ class KernelBoostClassifier(ClassifierMixin, BaseEstimator):
         max_examples: int = 2000,
         random_state: Any = None,
     ) -> None:
-        self.kernel, self.gamma, self.degree, self.coef0 = kernel, gamma, degree, coef0
-        self.n_components, self.n_estimators, self.n_bags = n_components, n_estimators, n_bags
-        self.subspace_share, self.max_features = subspace_share, max_features
-        self.smoothing, self.algorithm, self.class_weight = smoothing, algorithm, class_weight
-        self.max_examples, self.random_state = max_examples, random_state
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.n_components = n_components
+        self.n_estimators = n_estimators
+        self.n_bags = n_bags
+        self.subspace_share = subspace_share
+        self.max_features = max_features
+        self.smoothing = smoothing
+        self.algorithm = algorithm
+        self.class_weight = class_weight
+        self.max_examples = max_examples
+        self.random_state = random_state
 
     def _check_parameters(self) -> None:
         """scikit-learn checks `class_weight` and `random_state` where they are used."""
@@ -164,8 +173,11 @@ class _Fit:
         weights: Any,
         rng: np.random.Generator,
     ) -> None:
-        self.of, self.rng = of, rng
-        self.classes, self.groups, self.weights = classes, groups, weights
+        self.of = of
+        self.rng = rng
+        self.classes = classes
+        self.groups = groups
+        self.weights = weights
         self.mean = X.mean(0)
         self.pool = np.sort(
             np.argsort(self._ranks(), kind="stable")[: max(of.max_examples, classes.max() + 1)]
@@ -184,10 +196,8 @@ class _Fit:
 
     def _ranks(self) -> NDArray[Any]:
         """Each example's group's place in a random order of its class's groups, from 0 to 1."""
-        lots, ranks = (
-            self.rng.random(self.groups.max() + 1)[self.groups],
-            np.empty(len(self.groups)),
-        )
+        lots = self.rng.random(self.groups.max() + 1)[self.groups]
+        ranks = np.empty(len(self.groups))
         for members in (self.classes == c for c in range(self.classes.max() + 1)):
             distinct, place = np.unique(lots[members], return_inverse=True)
             ranks[members] = place / len(distinct)
@@ -195,8 +205,11 @@ class _Fit:
 
     def _bag(self, usable: NDArray[np.bool_]) -> tuple[Any, Any, Any]:
         """The directions, offsets and votes of one split's chosen components."""
-        of, ranks, parts = self.of, self._ranks(), []
-        building, boosted = np.zeros(len(usable), bool), usable.copy()
+        of = self.of
+        ranks = self._ranks()
+        parts = []
+        building = np.zeros(len(usable), bool)
+        boosted = usable.copy()
         for members in (usable & (self.classes == c) for c in range(self.classes.max() + 1)):
             pooled = np.flatnonzero(members[self.pool])
             if len(pooled):
@@ -212,7 +225,8 @@ class _Fit:
                     boosted &= ~building
         directions = np.hstack(parts).astype(np.float32)
         projections = self.gram[boosted] @ directions
-        low, gain = projections.min(0), BINS * 0.999 / (np.ptp(projections, 0) + 1e-6)
+        low = projections.min(0)
+        gain = BINS * 0.999 / (np.ptp(projections, 0) + 1e-6)
         bins = bin_of((projections - low) * gain, BINS)
         settings = Boosting(of.n_estimators, of.smoothing, of.max_features, of.algorithm == "real")
         votes = np.array(
@@ -227,8 +241,10 @@ class _Fit:
 
     def ensemble(self) -> tuple[Ensemble, NDArray[Any]]:
         """The bags' mean, and each example's mean vote from the bags that left it out."""
-        bags, count = [], self.of.n_bags
-        held_out, times = np.zeros(_targets(self.classes).shape), np.zeros((len(self.classes), 1))
+        bags = []
+        count = self.of.n_bags
+        held_out = np.zeros(_targets(self.classes).shape)
+        times = np.zeros((len(self.classes), 1))
         folds = FOLDS - 1 - (self._ranks() * FOLDS).astype(int)
         spare = (
             count > 1

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from livedet.features.colour import NO_COLOUR
-from livedet.features.frames import Frame
 from livedet.features.hog import CELL, CONTRAST, describe
 from livedet.features.pyramid import build_pyramid
+from livedet.io.frames import Frame
 
 SIDE = 128
 POOLED = 12  # HOG cells a side, after pooling
@@ -20,10 +20,8 @@ CONTRAST_WEIGHT = 2.0
 
 def _pooling() -> NDArray[np.float32]:
     """(POOLED, cells): Gaussian pooling along one axis, which forgives small shifts."""
-    cells, centres = (
-        (np.arange(SIDE // CELL) + 0.5) * CELL / SIDE,
-        (np.arange(POOLED)[:, None] + 0.5) / POOLED,
-    )
+    cells = (np.arange(SIDE // CELL) + 0.5) * CELL / SIDE
+    centres = (np.arange(POOLED)[:, None] + 0.5) / POOLED
     weights = np.exp(-2 * ((cells - centres) * POOLED) ** 2)
     weights *= np.exp(-0.5 * ((2 * centres - 1) / CENTRE) ** 2) / weights.sum(1, keepdims=True)
     return weights.astype(np.float32)
@@ -47,7 +45,8 @@ def sobel(picture: Frame) -> NDArray[np.float32]:
 
 def hog(picture: Frame) -> NDArray[np.float32]:
     """The detector's orientations and contrast, pooled."""
-    whole, shape = np.array([[0, 0, SIDE, SIDE]]), (SIDE // CELL, SIDE // CELL)
+    whole = np.array([[0, 0, SIDE, SIDE]])
+    shape = (SIDE // CELL, SIDE // CELL)
     cells = describe(build_pyramid(_square(picture)), whole, shape, NO_COLOUR)[0]
     planes = cells.transpose(2, 0, 1)[: CONTRAST + 1].astype(np.float32)
     planes[CONTRAST] *= CONTRAST_WEIGHT

@@ -10,15 +10,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from livedet import archive
 from livedet.boosting.ensemble import Ensemble, probabilities
 from livedet.categories.descriptors import DESCRIPTORS, LENGTHS
 from livedet.datasets.entries import Problems
 from livedet.errors import LivedetError, require
-from livedet.features.frames import Frame
-from livedet.files import PathLike, folded, walk
-from livedet.pictures import is_picture, is_still, read_picture
-from livedet.video.opening import is_video, open_source
+from livedet.io.files import PathLike, folded, walk
+from livedet.io.frames import Frame
+from livedet.io.pictures import is_picture, is_still, read_picture
+from livedet.io.video.opening import is_video, open_source
+from livedet.model import archive
 
 LONGEST = 512  # pictures are shrunk to this as they are read
 BATCH = 64

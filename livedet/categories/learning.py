@@ -13,14 +13,16 @@ from livedet.categories.descriptors import DESCRIPTORS
 from livedet.categories.index import LONGEST, Categories
 from livedet.datasets.crops import BACKGROUND
 from livedet.datasets.entries import Problems
+from livedet.datasets.parallel import in_parallel
 from livedet.datasets.splits import split_named, split_of
 from livedet.errors import LivedetError
-from livedet.features.frames import Frame
-from livedet.files import walk
-from livedet.pictures import is_picture, read_picture
-from livedet.training.workers import in_parallel
+from livedet.io.files import walk
+from livedet.io.frames import Frame
+from livedet.io.pictures import is_picture, read_picture
 
-FEWEST, MOST = 4, 5000  # pictures of one category
+# pictures of one category
+FEWEST = 4
+MOST = 5000
 MOST_CATEGORIES = 100
 
 
@@ -58,10 +60,8 @@ def fit_pictures(
 ) -> KernelBoostClassifier:
     """`pairs` is (pictures, 2, features), as `both_ways` gives."""
     copies = 1 + mirror
-    rows, groups = (
-        pairs[:, :copies].reshape(-1, pairs.shape[2]),
-        np.arange(len(pairs)).repeat(copies),
-    )
+    rows = pairs[:, :copies].reshape(-1, pairs.shape[2])
+    groups = np.arange(len(pairs)).repeat(copies)
     return KernelBoostClassifier(class_weight="balanced", **settings).fit(
         rows, np.repeat(labels, copies), groups
     )
@@ -107,10 +107,8 @@ def learn(
     labels, paths, pairs = zip(*found, strict=True)
     stacked = np.array(pairs)
     classifier = fit_pictures(stacked, labels, mirror, random_state=0, **settings)
-    categories, odds = (
-        Categories(classifier.classes_, descriptor, classifier.ensemble_),
-        classifier.held_out_log_odds_,
-    )
+    categories = Categories(classifier.classes_, descriptor, classifier.ensemble_)
+    odds = classifier.held_out_log_odds_
     with np.errstate(invalid="ignore"):
         held_out = probabilities(odds[:: 1 + mirror])
     return Learnt(

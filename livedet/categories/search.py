@@ -6,11 +6,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from livedet.categories.index import Categories, Sample
-from livedet.drawing import caption
-from livedet.features.frames import Frame
-from livedet.video.converter import fit
+from livedet.drawing.annotate import caption
+from livedet.io.frames import Frame
+from livedet.io.video.converter import fit
 
-THUMBNAIL, COLUMNS = (280, 210), 5
+THUMBNAIL = (280, 210)
+COLUMNS = 5
 
 
 def search(

@@ -73,10 +73,10 @@ def train(
     """
     from livedet.boosting.ensemble import KEEPS_DESCRIPTORS
     from livedet.categories.learning import learn
-    from livedet.categories.report import write_report
     from livedet.datasets.entries import Problems
     from livedet.errors import import_extra
-    from livedet.files import check_writable
+    from livedet.io.files import check_writable
+    from livedet.reports.categories import write_report
 
     check_writable(output, overwrite)
     if report:
@@ -103,7 +103,7 @@ def _finish(problems: Any, anything: bool) -> int:
 
 
 def _table(*header: str) -> Any:
-    from livedet.tables import TableWriter
+    from livedet.io.tables import TableWriter
 
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")  # type: ignore[union-attr]
     return TableWriter(sys.stdout, header)
@@ -126,7 +126,9 @@ def classify(model: Path, paths: tuple[Path, ...], every: float) -> int:
     from livedet.categories.index import Categories, sample
     from livedet.datasets.entries import Problems
 
-    categories, problems, table = Categories.load(model), Problems(), None
+    categories = Categories.load(model)
+    problems = Problems()
+    table = None
     names = categories.names.tolist()
     for one, chances in categories.classify(sample(paths, every, problems)):
         table = table or _table(
@@ -165,8 +167,8 @@ def search(
     from livedet.categories import search as searching
     from livedet.categories.index import Categories, sample
     from livedet.datasets.entries import Problems
-    from livedet.files import check_writable
-    from livedet.pictures import check_picture_name, write_picture
+    from livedet.io.files import check_writable
+    from livedet.io.pictures import check_picture_name, write_picture
 
     if sheet:
         check_picture_name(sheet)
@@ -174,7 +176,8 @@ def search(
     ranked = searching.search(
         Categories.load(model), category, sample(paths, every, problems := Problems()), top
     )
-    status, table = _finish(problems, bool(ranked)), _table("rank", "file", "time", "probability")
+    status = _finish(problems, bool(ranked))
+    table = _table("rank", "file", "time", "probability")
     for rank, (chance, one) in enumerate(ranked, 1):
         table.write([rank, *_place(one), round(chance, 4)])
     if sheet:

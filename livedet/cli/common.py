@@ -13,9 +13,11 @@ from typing import Any
 
 import click
 
-from livedet.urls import is_url, public_name
+from livedet.io.urls import is_url, public_name
 
-DONE, FAILED, DAMAGED = 0, 1, 3
+DONE = 0
+FAILED = 1
+DAMAGED = 3
 ECHO = 1.0  # seconds within which a signal is the same request again
 HANG_UP = getattr(signal, "SIGHUP", None)  # the terminal was closed; Windows has none
 

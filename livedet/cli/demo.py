@@ -25,14 +25,14 @@ def command(rendered: bool, output: Path | None, overwrite: bool) -> int:
       livedet demo
     """
     from livedet.cli.playing import play, warm_up
-    from livedet.detector import Detector
-    from livedet.drawing import caption
+    from livedet.detection.detector import Detector
+    from livedet.drawing.annotate import caption
     from livedet.errors import LivedetError
-    from livedet.rendering.clip import FRAMES, demo_clip
-    from livedet.running.outputs import Outputs
-    from livedet.video.opening import open_source
-    from livedet.video.source import Frames
-    from livedet.video.window import NoDisplayError, Window
+    from livedet.io.video.opening import open_source
+    from livedet.io.video.source import Frames
+    from livedet.io.video.window import NoDisplayError, Window
+    from livedet.pipeline.outputs import Outputs
+    from livedet.synthetic.clip import FRAMES, demo_clip
 
     Outputs(output).check(overwrite)
     detector = Detector()

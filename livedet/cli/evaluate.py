@@ -34,18 +34,20 @@ def command(
     """
     from livedet.datasets.crops import Columns
     from livedet.datasets.reading import read_dataset
-    from livedet.detector import Detector
+    from livedet.detection.detector import Detector
     from livedet.errors import LivedetError, import_extra
     from livedet.evaluation.metrics import LOWEST_SCORE
-    from livedet.evaluation.report import evaluate, write_report
-    from livedet.files import check_writable
+    from livedet.io.files import check_writable
+    from livedet.reports.evaluation import evaluate, write_report
 
     if report:
         check_writable(report, overwrite, data, Path(model))
         import_extra("matplotlib", "reports")
     detector = Detector(model, threshold=threshold, **tuning)
-    threshold, detector.threshold = detector.threshold, min(detector.threshold, LOWEST_SCORE)
-    columns, parameters = Columns(label_column, pose, angle), detector.model.modes.parameters
+    threshold = detector.threshold
+    detector.threshold = min(detector.threshold, LOWEST_SCORE)
+    columns = Columns(label_column, pose, angle)
+    parameters = detector.model.modes.parameters
     if columns.parameters and columns.parameters != parameters:
         raise LivedetError(
             f"give --pose and --angle as in training: {', '.join(dict(parameters)) or 'not at all'}"

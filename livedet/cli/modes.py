@@ -29,9 +29,9 @@ def command(
       livedet modes cars.npz -o cars.html --data cars/
       livedet modes cars.npz --labels mode-labels.csv -o labelled.npz
     """
-    from livedet.evaluation.mode_page import read_mode_labels, write_mode_page
-    from livedet.files import check_writable
-    from livedet.model import Model, locate
+    from livedet.io.files import check_writable
+    from livedet.model.model import Model, locate
+    from livedet.reports.modes import read_mode_labels, write_mode_page
 
     model = Model.load(name)
     if labels:

@@ -8,21 +8,24 @@ import numpy as np
 from tqdm import tqdm
 
 from livedet.cli.common import DAMAGED, DONE, FAILED, catching_signals, say
-from livedet.detector import Detector
-from livedet.drawing import draw
+from livedet.detection.detector import Detector
+from livedet.drawing.annotate import draw
 from livedet.errors import LivedetError
-from livedet.running.outputs import Outputs
-from livedet.running.pipeline import process
+from livedet.io.video.source import Source
+from livedet.io.video.window import Window
+from livedet.pipeline.outputs import Outputs
+from livedet.pipeline.process import process
 from livedet.tracking.tracker import Tracker
-from livedet.video.source import Source
-from livedet.video.window import Window
 
 
 def warm_up(detector: Detector) -> None:
     """Load the kernels, and the tracker's solver, so that a camera drops no frames for them."""
     importlib.import_module("scipy.optimize")
-    frame, anything = np.zeros((64, 64, 3), np.uint8), copy.copy(detector)
-    anything.threshold, anything.min_size, anything.max_size = 0, None, None
+    frame = np.zeros((64, 64, 3), np.uint8)
+    anything = copy.copy(detector)
+    anything.threshold = 0
+    anything.min_size = None
+    anything.max_size = None
     tracker = Tracker(anything)
     for _ in range(2):
         draw(frame, tracker(frame))
@@ -30,7 +33,8 @@ def warm_up(detector: Detector) -> None:
 
 def play(source: Source, detector: Detector, outputs: Outputs, window: Window | None = None) -> int:
     """Returns the exit status."""
-    total, began = source.duration and round(source.duration * source.rate), time.monotonic()
+    total = source.duration and round(source.duration * source.rate)
+    began = time.monotonic()
     with (
         tqdm(total=total, unit=" frames", leave=False, disable=None) as bar,
         catching_signals(source.stop.set) as caught,

@@ -19,7 +19,7 @@ from livedet.cli.common import (
     overwrite_option,
     say,
 )
-from livedet.urls import is_url, public_name
+from livedet.io.urls import is_url, public_name
 
 
 def _pairs(_: Any, __: Any, values: tuple[str, ...]) -> dict[str, str]:
@@ -116,7 +116,7 @@ def command(
             raise click.UsageError(
                 "with -o FOLDER, choose files by --formats, not --export or --show"
             )
-        from livedet.running.corpus import Settings
+        from livedet.pipeline.corpus import Settings
 
         names = dict.fromkeys(name.strip(" .").lower() for name in (formats or "jsonl").split(","))
         model = str(Path(model).absolute()) if model.endswith(".npz") else model
@@ -124,11 +124,11 @@ def command(
         return _run_corpus(sources, output, wanted, jobs, cluster, overwrite)
 
     from livedet.cli.playing import play, warm_up
-    from livedet.detector import Detector
-    from livedet.machine.crew import cores
-    from livedet.running.outputs import STANDARD, Outputs
-    from livedet.video.opening import open_source
-    from livedet.video.window import Window
+    from livedet.detection.detector import Detector
+    from livedet.io.video.opening import open_source
+    from livedet.io.video.window import Window
+    from livedet.pipeline.outputs import STANDARD, Outputs
+    from livedet.simd.threadpool import cores
 
     if output == STANDARD and sys.stdout.isatty():
         raise click.UsageError("-o - writes video; pipe it to a player")
@@ -154,10 +154,10 @@ def _run_corpus(
     from tqdm import tqdm
 
     from livedet.cli.playing import warm_up
-    from livedet.detector import Detector
-    from livedet.machine.crew import cores
-    from livedet.running.corpus import clear_up, plan, run_jobs
-    from livedet.running.workers import local_workers
+    from livedet.detection.detector import Detector
+    from livedet.pipeline.corpus import clear_up, plan, run_jobs
+    from livedet.pipeline.workers import local_workers
+    from livedet.simd.threadpool import cores
 
     if remote := [source for source in sources if is_url(source)]:
         raise click.UsageError(f"{public_name(remote[0])} is a stream; run it alone, with -o FILE")

@@ -51,13 +51,13 @@ def command(
       livedet teach clip.mp4 -o head.npz --box 270,90,170,220
     """
     from livedet.cli.playing import play
-    from livedet.detector import Detector
-    from livedet.files import check_writable
-    from livedet.running.outputs import Outputs
-    from livedet.teaching.watching import watch
+    from livedet.detection.detector import Detector
+    from livedet.io.files import check_writable
+    from livedet.io.video.opening import open_source
+    from livedet.io.video.window import NoDisplayError, Window
+    from livedet.pipeline.outputs import Outputs
     from livedet.training.settings import Settings
-    from livedet.video.opening import open_source
-    from livedet.video.window import NoDisplayError, Window
+    from livedet.training.teaching.recording import watch
 
     check_writable(output, overwrite, Path(source))
     try:

@@ -67,7 +67,7 @@ def command(
     """
     from livedet.datasets.crops import Columns
     from livedet.datasets.reading import read_dataset
-    from livedet.files import check_writable
+    from livedet.io.files import check_writable
     from livedet.training.settings import Settings
     from livedet.training.trainer import fit
 
@@ -75,7 +75,8 @@ def command(
     settings = Settings(**{name: value for name, value in chosen.items() if value is not None})
     dataset = read_dataset(data, background, Columns(label_column, pose, angle))
     trained = fit(dataset, settings)
-    model, paths = trained.model, {record.name: record.path for record in dataset.records}
+    model = trained.model
+    paths = {record.name: record.path for record in dataset.records}
     origin = model.modes.origin.tolist()
     origin = [_from(output, paths[name]) or name for name in origin]
     replace(model, modes=model.modes.with_origin(origin)).save(output)
@@ -87,6 +88,7 @@ def command(
 
 def _from(model: Path, picture: Path) -> str:
     """A picture's path from the model's folder, unless that would spell out the user's folders."""
-    folder, picture = model.resolve().parent, picture.resolve()
+    folder = model.resolve().parent
+    picture = picture.resolve()
     near = any(picture.is_relative_to(top) for top in (folder, folder.parent) if len(top.parts) > 2)
     return Path(os.path.relpath(picture, folder)).as_posix() if near else ""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from livedet.datasets.entries import Entry, Problems, Shape, number, stated_size
-from livedet.features.frames import check_size
+from livedet.io.frames import check_size
 
 
 def recognises(document: Any) -> bool:
@@ -19,7 +19,8 @@ def _unpack_counts(text: str) -> list[int]:
     counts: list[int] = []
     value = shift = 0
     for group in (ord(letter) - 48 for letter in text):
-        value, shift = value | (group & 31) << shift, shift + 5
+        value = value | (group & 31) << shift
+        shift = shift + 5
         if shift > 40:
             raise ValueError("a run is too long")
         if not group & 32:
@@ -44,7 +45,8 @@ def decode_runs(runs: dict[str, Any]) -> NDArray[np.uint8]:
 def _shape(note: dict[str, Any], names: dict[str, str]) -> Shape:
     label = note.get("label") or names.get(str(note.get("category_id")), "")
     crowd = any(number(note.get(key) or 0) for key in ("iscrowd", "ignore"))
-    shape, outline = Shape(None, str(label), ignored=crowd), note.get("segmentation") or []
+    shape = Shape(None, str(label), ignored=crowd)
+    outline = note.get("segmentation") or []
     if isinstance(outline, dict):
         shape.runs = outline
     else:
@@ -64,13 +66,16 @@ def _shape(note: dict[str, Any], names: dict[str, str]) -> Shape:
 
 
 def read(document: dict[str, Any], file: Path, problems: Problems) -> list[Entry]:
-    names, entries, repeated = {}, dict[str, Entry](), set()
+    names = {}
+    entries = dict[str, Entry]()
+    repeated = set()
     for category in document.get("categories") or []:
         with problems.skipping(f"{file}, a category"):
             names[str(category["id"])] = str(category["name"] or "")
     for place, image in enumerate(document["images"], 1):
         with problems.skipping(f"{file}, image {place}"):
-            size, key = stated_size(image.get("width"), image.get("height")), str(image["id"])
+            size = stated_size(image.get("width"), image.get("height"))
+            key = str(image["id"])
             repeated |= {key} & entries.keys()
             entries[key] = Entry(
                 str(image["file_name"]), file, size=size, source=str(image.get("source") or "")

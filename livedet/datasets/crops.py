@@ -8,7 +8,7 @@ from pathlib import Path
 from livedet.datasets.entries import WHOLE, Entry, Problems, Shape, number
 from livedet.datasets.splits import split_named
 from livedet.errors import LivedetError
-from livedet.tables import read_table
+from livedet.io.tables import read_table
 
 BACKGROUND = re.compile(r"backgrounds?|negatives?|neg", re.IGNORECASE)
 
@@ -27,7 +27,8 @@ class Columns:
 
 
 def _from_table(table: Path, columns: Columns, problems: Problems) -> list[Entry]:
-    names, entries = [name for name, _ in columns.parameters], []
+    names = [name for name, _ in columns.parameters]
+    entries = []
     rows = read_table(table, "file", *names, *filter(None, [columns.label]))
     if not rows:
         raise LivedetError(f"{table} lists no pictures")

@@ -10,8 +10,8 @@ from pathlib import Path, PureWindowsPath
 
 from livedet.datasets.splits import split_named
 from livedet.errors import LivedetError
-from livedet.files import folded, walk
-from livedet.pictures import is_picture
+from livedet.io.files import folded, walk
+from livedet.io.pictures import is_picture
 
 _PICTURE_FOLDER = re.compile(r"(jpeg)?(images?|imgs?|pictures|photos|frames)", re.IGNORECASE)
 
@@ -52,7 +52,8 @@ class Finder:
         )
         if not matches:
             raise LivedetError(f"{file}: cannot find its picture {given.name}")
-        wanted, near = [folded(part) for part in reversed(given.parts)], list(file.absolute().parts)
+        wanted = [folded(part) for part in reversed(given.parts)]
+        near = list(file.absolute().parts)
         split = next(filter(None, map(split_named, (file.stem, file.parent.name))), None)
 
         def likeness(path: Path) -> tuple[int, ...]:

@@ -21,10 +21,8 @@ def read(document: Element, file: Path, problems: Problems) -> list[Entry]:
                     x, y, width, height = (
                         number(box.attrib[key]) for key in ("left", "top", "width", "height")
                     )
-                    label, ignored = (
-                        (box.findtext("label") or "").strip(),
-                        box.get("ignore", "0") != "0",
-                    )
+                    label = (box.findtext("label") or "").strip()
+                    ignored = box.get("ignore", "0") != "0"
                     entries[-1].shapes.append(
                         Shape((x, y, x + width, y + height), label, ignored=ignored)
                     )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from livedet.datasets.entries import Entry, Problems, Shape, stated_size
-from livedet.tables import read_bytes
+from livedet.io.tables import read_bytes
 
 IGNORED = "__ignore__"
 
@@ -23,9 +23,11 @@ def embedded_picture(file: Path) -> io.BytesIO:
 
 
 def _shape(note: dict[str, Any]) -> Shape:
-    kind, points = note.get("shape_type") or "polygon", np.array(note["points"], float)
+    kind = note.get("shape_type") or "polygon"
+    points = np.array(note["points"], float)
     if kind == "circle":
-        turn, radius = np.linspace(0, 2 * np.pi, 32), np.linalg.norm(points[1] - points[0])
+        turn = np.linspace(0, 2 * np.pi, 32)
+        radius = np.linalg.norm(points[1] - points[0])
         points = points[0] + radius * np.column_stack([np.cos(turn), np.sin(turn)])
     elif kind not in ("polygon", "rectangle", "oriented_rectangle", "rotation", "mask"):
         raise ValueError(f"a {kind} encloses nothing")
@@ -40,11 +42,13 @@ def read(document: dict[str, Any], file: Path, problems: Problems) -> list[Entry
     objects: dict[Any, Shape] = {}
     for place, note in enumerate(document["shapes"], 1):
         with problems.skipping(f"{file}, shape {place}"):
-            shape, group = _shape(note), note.get("group_id")
+            shape = _shape(note)
+            group = note.get("group_id")
             whole = objects.setdefault(place if group is None else (shape.label, group), shape)
             if whole is not shape:
                 whole.box = Shape.outlined([whole.box, shape.box], "").box
                 whole.polygons += shape.polygons
     size = stated_size(document.get("imageWidth"), document.get("imageHeight"))
-    picture, embedded = str(document.get("imagePath") or file.stem), bool(document.get("imageData"))
+    picture = str(document.get("imagePath") or file.stem)
+    embedded = bool(document.get("imageData"))
     return [Entry(picture, file, list(objects.values()), size, embedded=embedded)]

@@ -17,9 +17,9 @@ from livedet.datasets.finding import Finder
 from livedet.datasets.records import Record, check_entry
 from livedet.datasets.splits import split_named, split_of
 from livedet.errors import LivedetError
-from livedet.files import PathLike, walk
-from livedet.pictures import is_picture
-from livedet.tables import read_bytes, read_text
+from livedet.io.files import PathLike, walk
+from livedet.io.pictures import is_picture
+from livedet.io.tables import read_bytes, read_text
 
 READERS: tuple[Any, ...] = (coco, labelme, voc, imglab)
 ONE_PICTURE = (labelme, voc)
@@ -89,10 +89,8 @@ def _entries(
     return [(entry, False) for entry in crops.read(root, pictures, tables, columns, problems)], True
 
 
-_PICTURES_ONLY, _ANNOTATION_FOLDERS = (
-    {"images", "jpegimages"},
-    ("labels", "annotations", "Annotations"),
-)
+_PICTURES_ONLY = {"images", "jpegimages"}
+_ANNOTATION_FOLDERS = ("labels", "annotations", "Annotations")
 
 
 def _listed_splits(root: Path) -> dict[str, str]:
@@ -120,10 +118,13 @@ def _read_one(data: Path, columns: Columns, problems: Problems) -> list[Record]:
         ]
         cropped = True
     else:
-        entries, cropped = _documents([root / data.name], problems), False
+        entries = _documents([root / data.name], problems)
+        cropped = False
     if not cropped and (columns.label or columns.parameters):
         raise LivedetError(f"{data} is not a folder of crops, so it has no columns to choose")
-    finder, listed, records = Finder(root), _listed_splits(root), []
+    finder = Finder(root)
+    listed = _listed_splits(root)
+    records = []
     for entry, own in entries:
         with problems.skipping(entry.file):
             path = entry.file if entry.embedded else finder.find(entry.picture, entry.file, own)

@@ -15,8 +15,8 @@ from livedet.datasets.entries import Entry, Problems, Shape
 from livedet.datasets.labelme import embedded_picture
 from livedet.datasets.scenes import MASK_SIDE, Instance, Scene, cut_mask
 from livedet.errors import LivedetError
-from livedet.features.frames import Frame
-from livedet.pictures import picture_sizes, read_picture
+from livedet.io.frames import Frame
+from livedet.io.pictures import picture_sizes, read_picture
 
 THINNEST = 2  # pixels
 # For each EXIF orientation: whether to transpose, then whether to flip across and down.
@@ -87,9 +87,11 @@ def _instance(shape: Shape, size: Any, turn: tuple[int, ...], upright: Any) -> I
         raise ValueError("it is outside the picture, or too thin")
     mask = None if shape.ignored else _mask(shape, inside)
     if turn[0]:
-        box, mask = box[:, ::-1], None if mask is None else mask.T
+        box = box[:, ::-1]
+        mask = None if mask is None else mask.T
     for axis in np.flatnonzero(turn[1:]).tolist():
-        box[:, axis], mask = 1 - box[::-1, axis], None if mask is None else np.flip(mask, 1 - axis)
+        box[:, axis] = 1 - box[::-1, axis]
+        mask = None if mask is None else np.flip(mask, 1 - axis)
     mask = None if mask is None else np.ascontiguousarray(mask)
     return Instance(
         (box * upright).ravel(),

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from livedet.boxes import Boxes, extents
-from livedet.features.frames import Frame
+from livedet.io.frames import Frame
 
 MASK_SIDE = 96  # the most pixels a side that an instance's mask keeps
 

@@ -9,7 +9,7 @@ import yaml
 
 from livedet.datasets.entries import Entry, Problems, Shape, number
 from livedet.errors import LivedetError
-from livedet.tables import read_text
+from livedet.io.tables import read_text
 
 NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 
@@ -50,7 +50,8 @@ def _shape(line: str, names: dict[str, str]) -> Shape:
     if len(values) >= 6 and len(values) % 2 == 0:
         shape = Shape.outlined(values, label)
     elif len(values) >= 4:  # a confidence or key points may follow
-        middle, half = np.array(values[:2]), np.array(values[2:4]) / 2
+        middle = np.array(values[:2])
+        half = np.array(values[2:4]) / 2
         shape = Shape(np.concatenate([middle - half, middle + half]), label)
     else:
         raise ValueError("a line needs a class and four numbers")
@@ -61,7 +62,8 @@ def _shape(line: str, names: dict[str, str]) -> Shape:
 
 def read(pairs: list[tuple[Path, Path | None]], problems: Problems) -> list[Entry]:
     """Pictures and their label files. One without a file is left out: it may be unlabelled."""
-    entries, described = [], dict[Path, tuple[dict[str, str], str]]()
+    entries = []
+    described = dict[Path, tuple[dict[str, str], str]]()
     for picture, file in pairs:
         if file is None:
             problems.append(f"{picture}: it has no label file; an empty one marks background")

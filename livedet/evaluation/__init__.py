@@ -1,1 +1,1 @@
-"""Measuring a model, and the pages that show it."""
+"""Measuring a model against labelled pictures."""

@@ -8,10 +8,13 @@ from numpy.typing import NDArray
 
 from livedet.boxes import Boxes, inside, iou
 from livedet.datasets.scenes import Instance, Scene, stretch
-from livedet.detections import EDGE, Detections
+from livedet.detection.detections import EDGE, Detections
 
-FALSE, IGNORED = -1, -2
-STRICT, LOOSE = 0.5, 0.3  # IoU; precision and recall are counted at the loose one
+FALSE = -1
+IGNORED = -2
+# IoU; precision and recall are counted at the loose one
+STRICT = 0.5
+LOOSE = 0.3
 LOWEST_SCORE = 0.01  # the threshold at which to scan for average precision
 MASK_GRID = 128
 
@@ -29,7 +32,8 @@ def match(boxes: Boxes, truth: Boxes, ignored: Boxes, least: float) -> NDArray[n
 
 def mask_iou(soft: NDArray[np.uint8], box: Boxes, true: Instance) -> float:
     assert true.mask is not None
-    low, high = np.minimum(box, true.box)[:2], np.maximum(box, true.box)[2:]
+    low = np.minimum(box, true.box)[:2]
+    high = np.maximum(box, true.box)[2:]
     first, second = (
         stretch(
             mask, (place - np.tile(low, 2)) / np.tile(high - low, 2) * MASK_GRID, (MASK_GRID,) * 2
@@ -55,7 +59,8 @@ class Marked(NamedTuple):
 
 
 def mark(scene: Scene, found: Detections) -> Marked:
-    truth, objects = scene.boxes(), scene.objects
+    truth = scene.boxes()
+    objects = scene.objects
     strict, loose = (
         match(found.xyxy, truth, scene.boxes(True), least) for least in (STRICT, LOOSE)
     )
@@ -71,7 +76,8 @@ def mark(scene: Scene, found: Detections) -> Marked:
         np.full((len(truth), len(found.pose_names)), np.nan),
     )
     for i in np.flatnonzero(loose >= 0):
-        j, true = loose[i], objects[loose[i]]
+        j = loose[i]
+        true = objects[loose[i]]
         marked.found_at[j] = found.score[i]
         marked.label_right[j] += found.label[i] == true.label
         if true.mask is not None:
@@ -95,7 +101,8 @@ class Evaluation:
 
     def ranked(self, strict: bool) -> tuple[NDArray[Any], NDArray[np.bool_]]:
         """Every detection's score, best first, and whether it is right."""
-        score, matches = self.all("score"), self.all("strict" if strict else "loose")
+        score = self.all("score")
+        matches = self.all("strict" if strict else "loose")
         order = np.argsort(-score, kind="stable")
         order = order[matches[order] != IGNORED]
         return score[order], matches[order] >= 0
@@ -118,7 +125,8 @@ class Evaluation:
 
     def figures(self, threshold: float, pose: Any = ()) -> dict[str, float]:
         """A missed object counts as a wrong mask and label. `pose` has (name, wraps) pairs."""
-        (score, right), found = self.ranked(False), self.all("found_at") >= threshold
+        score, right = self.ranked(False)
+        found = self.all("found_at") >= threshold
         false = int((~right & (score >= threshold)).sum())
         figures = {
             "ap50": self.average_precision(True) if len(found) else None,

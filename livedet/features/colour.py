@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from livedet.machine.jit import inner
-from livedet.machine.vectors import convert, maximum, minimum, root, view
+from livedet.simd.jit import inner
+from livedet.simd.vectors import convert, maximum, minimum, root, view
 
 Palette = NDArray[np.uint8]  # (BINS, BINS, 2): two channels, by red-green and green-blue
 BINS = 33  # odd, so that grey has a bin's centre
@@ -25,7 +25,8 @@ def _bin(difference: Any, gain: Any) -> Any:
 def colour_of(pixels: Any) -> Any:
     """Where a vector of pixels falls in a flattened palette, and the root of their brightness."""
     words = view(pixels, np.int32)
-    blue, green = convert(words & 255, np.float32), convert((words >> 8) & 255, np.float32)
+    blue = convert(words & 255, np.float32)
+    green = convert((words >> 8) & 255, np.float32)
     red = convert((words >> 16) & 255, np.float32)
     gain = (BINS / 2 / REACH) / (blue + green + red + DARK)
     brightness = convert(root(blue + green + red) * BRIGHTNESS_GAIN + 0.5, np.int32)

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from livedet.features.colour import Palette, colour_of
 from livedet.features.pyramid import Pyramid, grid_of, resample
-from livedet.machine.jit import inner, kernel
-from livedet.machine.layers import TOP
-from livedet.machine.vectors import (
+from livedet.simd.convolution import TOP
+from livedet.simd.jit import inner, kernel
+from livedet.simd.vectors import (
     LANES,
     convert,
     load,
@@ -26,6 +26,7 @@ from livedet.machine.vectors import (
     zeros,
 )
 
+Cells = NDArray[np.uint8]  # (..., rows, columns, CHANNELS)
 CELL = 4  # pixels a side
 ORIENTATIONS = 12
 CONTRAST = ORIENTATIONS  # the lane that sums every orientation
@@ -89,14 +90,19 @@ def _gradients(work: Workspace, width: int, pitch: int) -> None:
     for y in range(CELL):
         for x in range(0, width, LANES):
             at = (y + 1) * pitch + x + 1
-            left, right = load(work.pixels, at - 1, LANES), load(work.pixels, at + 1, LANES)
-            up, down = load(work.pixels, at - pitch, LANES), load(work.pixels, at + pitch, LANES)
-            dx, dy = _difference(right, left, 0), _difference(down, up, 0)
+            left = load(work.pixels, at - 1, LANES)
+            right = load(work.pixels, at + 1, LANES)
+            up = load(work.pixels, at - pitch, LANES)
+            down = load(work.pixels, at + pitch, LANES)
+            dx = _difference(right, left, 0)
+            dy = _difference(down, up, 0)
             best = dx * dx + dy * dy
             for channel in range(1, 3):
-                u, v = _difference(right, left, 8 * channel), _difference(down, up, 8 * channel)
+                u = _difference(right, left, 8 * channel)
+                v = _difference(down, up, 8 * channel)
                 power = u * u + v * v
-                dx, dy = where_less(best, power, u, dx), where_less(best, power, v, dy)
+                dx = where_less(best, power, u, dx)
+                dy = where_less(best, power, v, dy)
                 best = where_less(best, power, power, best)
             rise = dy / (magnitude(dx) + magnitude(dy) + 1e-6)
             turn = where_less(dx, 0, 3 - rise, 1 + rise)
@@ -122,22 +128,30 @@ def _vote(work: Workspace, blocks: int, pitch: int, above: int, below: int) -> N
                 vote = load(VOTES, np.int64(work.directions[at]), CHANNELS) * work.strengths[at]
                 line = vote if x == 0 else line + vote
                 ramp = vote if x == 0 else ramp + line
-            plain, leftward = plain + line, leftward + ramp
-            upward, both = upward + plain, both + leftward
-        leftward, both = leftward - plain * 0.5, both - upward * 0.5
-        upper_left, upper = both - leftward * 0.5, (upward - plain * 0.5) * CELL
-        lower_left, lower = leftward * CELL - upper_left, plain * CELL**2 - upper
+            plain = plain + line
+            leftward = leftward + ramp
+            upward = upward + plain
+            both = both + leftward
+        leftward = leftward - plain * 0.5
+        both = both - upward * 0.5
+        upper_left = both - leftward * 0.5
+        upper = (upward - plain * 0.5) * CELL
+        lower_left = leftward * CELL - upper_left
+        lower = plain * CELL**2 - upper
         started = load(work.histograms, above + block * CHANNELS, CHANNELS)
         store(work.histograms, above + block * CHANNELS, started + upper_carry + upper_left)
         store(work.histograms, below + block * CHANNELS, lower_carry + lower_left)
-        upper_carry, lower_carry = upper - upper_left, lower - lower_left
+        upper_carry = upper - upper_left
+        lower_carry = lower - lower_left
 
 
 @inner
 def _block_gains(work: Workspace, columns: int, histograms: int, row: int) -> None:
     """The normalisers of the 2 x 2 blocks between a finished row of histograms and the last."""
     span = len(work.energies) // 4
-    this, last, gains = (row & 1) * span, (~row & 1) * span, (2 + (row & 1)) * span
+    this = (row & 1) * span
+    last = (~row & 1) * span
+    gains = (2 + (row & 1)) * span
     for x in range(columns + 2):
         strength = work.histograms[np.uint64(histograms + (x + 1) * CHANNELS + CONTRAST)]
         work.energies[np.uint64(this + x)] = strength * strength
@@ -196,8 +210,10 @@ def compute_cells(
     Strips run between cell centres, from one cell outside the grid.
     """
     left, top, across, down = grid
-    pitch, ring = len(work.strengths) // CELL, len(work.histograms) // 4
-    width, margin = (columns + 3) * CELL, 1.5 + 1 / CELL
+    pitch = len(work.strengths) // CELL
+    ring = len(work.histograms) // 4
+    width = (columns + 3) * CELL
+    margin = 1.5 + 1 / CELL
     for strip in range(rows + 3):
         fresh = 0 if strip == 0 else 2  # the last strip's last two lines are this one's first
         for x in range(0, fresh * pitch, LANES):
@@ -215,7 +231,8 @@ def compute_cells(
         if strip >= 1:
             _block_gains(work, columns, strip % 4 * ring, strip)
         if strip >= 3:
-            row, histograms = strip - 3, (strip - 1) % 4 * ring
+            row = strip - 3
+            histograms = (strip - 1) % 4 * ring
             start = row * columns * CHANNELS
             _normalise(work, columns, histograms, cells, start)
             centres = (left, top + row * down, across, down)

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from livedet.features.frames import Frame
-from livedet.machine.crew import Turn, first_task, next_task, share
-from livedet.machine.jit import inner, kernel
-from livedet.machine.layers import whole
-from livedet.machine.vectors import (
+from livedet.io.frames import Frame
+from livedet.simd.convolution import whole
+from livedet.simd.jit import inner, kernel
+from livedet.simd.threadpool import Job, first_task, next_task, share
+from livedet.simd.vectors import (
     LANES,
     convert,
     load,
@@ -41,14 +41,16 @@ class Pyramid(NamedTuple):
 
 @functools.lru_cache(maxsize=64)
 def _lay_out(width: int, height: int) -> tuple[NDArray[np.int64], int]:
-    octaves, end = [], 0
+    octaves = []
+    end = 0
     while True:
         pitch = whole(width + 1, 2 * LANES)
         octaves.append((end, width, height, pitch))
         end += pitch * height
         if max(width, height) <= LANES:
             return np.array(octaves, np.int64), end + 3 * LANES  # `pick` reads past the last pixel
-        width, height = (width + 1) // 2, (height + 1) // 2
+        width = (width + 1) // 2
+        height = (height + 1) // 2
 
 
 def build_pyramid(frame: Frame, finest: float = 1, threads: int = 1) -> Pyramid:
@@ -78,7 +80,8 @@ def is_colourless(pyramid: Pyramid) -> bool:
 
 _from_bgr = shuffler([3 * (byte // 4) + min(byte % 4, 2) for byte in range(4 * LANES)])
 _from_grey = shuffler([byte // 4 for byte in range(4 * LANES)])
-_even, _odd = shuffler(range(0, 2 * LANES, 2)), shuffler(range(1, 2 * LANES, 2))
+_even = shuffler(range(0, 2 * LANES, 2))
+_odd = shuffler(range(1, 2 * LANES, 2))
 
 
 @inner
@@ -110,8 +113,11 @@ def _mean(blue_red: Any, green: Any, bits: int) -> Any:
 @inner
 def _import_row(source: Any, channels: int, pyramid: Pyramid, y: int, sums: Any) -> None:
     """One row of the first octave: means of `shrink` x `shrink` frame pixels."""
-    shrink, row, greens = pyramid.shrink, y * pyramid.octaves[0, 3], len(sums) // 2
-    span, bits = pyramid.octaves[0, 1] * shrink, 0
+    shrink = pyramid.shrink
+    row = y * pyramid.octaves[0, 3]
+    greens = len(sums) // 2
+    span = pyramid.octaves[0, 1] * shrink
+    bits = 0
     if shrink == 1:
         for step in range(0, span, LANES):
             x = min(step, span - LANES)
@@ -122,17 +128,17 @@ def _import_row(source: Any, channels: int, pyramid: Pyramid, y: int, sums: Any)
         blue_red = green = zeros(np.uint32, LANES)
         for line in range(y * shrink, (y + 1) * shrink):
             outer, middle = _split(_read_pixels(source, line * pyramid.width + x, channels))
-            blue_red, green = blue_red + outer, green + middle
+            blue_red = blue_red + outer
+            green = green + middle
         store(sums, x, blue_red)
         store(sums, greens + x, green)
     while span > pyramid.octaves[0, 1]:
-        span, bits = span // 2, bits + 2
+        span = span // 2
+        bits = bits + 2
         for start in (0, greens):
             for x in range(0, span, LANES):
-                low, high = (
-                    load(sums, start + 2 * x, LANES),
-                    load(sums, start + 2 * x + LANES, LANES),
-                )
+                low = load(sums, start + 2 * x, LANES)
+                high = load(sums, start + 2 * x + LANES, LANES)
                 store(sums, start + x, _even(low, high) + _odd(low, high))
     for x in range(0, span, LANES):
         mean = _mean(load(sums, x, LANES), load(sums, greens + x, LANES), bits)
@@ -141,21 +147,27 @@ def _import_row(source: Any, channels: int, pyramid: Pyramid, y: int, sums: Any)
 
 @inner
 def _halve_row(pyramid: Pyramid, octave: int, y: int) -> None:
-    pixels, octaves = pyramid.pixels, pyramid.octaves
-    above, row = octave - 1, octaves[octave, 0] + y * octaves[octave, 3]
+    pixels = pyramid.pixels
+    octaves = pyramid.octaves
+    above = octave - 1
+    row = octaves[octave, 0] + y * octaves[octave, 3]
     for x in range(0, octaves[octave, 1], LANES):
         blue_red = green = zeros(np.uint32, LANES)
         for line in (2 * y, min(2 * y + 1, octaves[above, 2] - 1)):
             at = octaves[above, 0] + line * octaves[above, 3] + 2 * x
-            low, high = load(pixels, at, LANES), load(pixels, at + LANES, LANES)
-            left, right = _split(_even(low, high)), _split(_odd(low, high))
-            blue_red, green = blue_red + left[0] + right[0], green + left[1] + right[1]
+            low = load(pixels, at, LANES)
+            high = load(pixels, at + LANES, LANES)
+            left = _split(_even(low, high))
+            right = _split(_odd(low, high))
+            blue_red = blue_red + left[0] + right[0]
+            green = green + left[1] + right[1]
         store(pixels, row + x, _mean(blue_red, green, 2))
 
 
 @kernel
-def _build(turn: Turn, source: Any, channels: int, pyramid: Pyramid, band: int) -> None:
-    sums, octaves = np.empty(2 * (pyramid.width + 4 * LANES), np.uint32), pyramid.octaves
+def _build(turn: Job, source: Any, channels: int, pyramid: Pyramid, band: int) -> None:
+    sums = np.empty(2 * (pyramid.width + 4 * LANES), np.uint32)
+    octaves = pyramid.octaves
     task = first_task(turn)
     while task >= 0:
         for octave in range(len(octaves)):
@@ -191,20 +203,26 @@ def resample(pyramid: Pyramid, grid: Any, rows: int, columns: int, out: Any, pit
     `out` are `pitch` words apart, and are written in whole vectors.
     """
     left, top, across, down = grid
-    octave, unit = 0, 1 / pyramid.shrink
+    octave = 0
+    unit = 1 / pyramid.shrink
     while max(across, down) * unit >= 2 and octave < len(pyramid.octaves) - 1:
-        octave, unit = octave + 1, unit / 2
-    first, stride = pyramid.octaves[octave, 0], pyramid.octaves[octave, 3]
-    width, height = pyramid.octaves[octave, 1], pyramid.octaves[octave, 2]
+        octave = octave + 1
+        unit = unit / 2
+    first = pyramid.octaves[octave, 0]
+    stride = pyramid.octaves[octave, 3]
+    width = pyramid.octaves[octave, 1]
+    height = pyramid.octaves[octave, 2]
     for x in range(0, columns, LANES):
         origin = (left + (x + 0.5) * across) * unit - 0.5
         places = load(LANE_NUMBERS, 0, LANES) * (across * unit) + origin
         start = int(min(max(float(np.float32(origin)), 0), width - 1))
         fixed = convert((minimum(maximum(places, 0), width - 1) - start) * 256, np.int32)
-        offsets, shares = (fixed >> 8) & 31, view((fixed & 255) * 0x10001, np.uint16)
+        offsets = (fixed >> 8) & 31
+        shares = view((fixed & 255) * 0x10001, np.uint16)
         for y in range(rows):
             place = int(min(max((top + (y + 0.5) * down) * unit - 0.5, 0), height - 1) * 256)
-            above, below = place >> 8, min((place >> 8) + 1, height - 1)
+            above = place >> 8
+            below = min((place >> 8) + 1, height - 1)
             upper = _sample_row(pyramid.pixels, first + above * stride + start, offsets, shares)
             lower = _sample_row(pyramid.pixels, first + below * stride + start, offsets, shares)
             blue_red = _blend(upper[0], lower[0], place & 255)
@@ -214,7 +232,8 @@ def resample(pyramid: Pyramid, grid: Any, rows: int, columns: int, out: Any, pit
 @inner
 def grid_of(box: Any, rows: int, columns: int) -> Any:
     """The grid that divides a box (x0, y0, x1, y1) into so many rows and columns."""
-    left, top = np.float64(box[0]), np.float64(box[1])
+    left = np.float64(box[0])
+    top = np.float64(box[1])
     return left, top, (box[2] - left) / columns, (box[3] - top) / rows
 
 

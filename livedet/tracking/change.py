@@ -11,7 +11,9 @@ from livedet.features.pyramid import Pyramid, crop
 
 THUMBNAIL = 48  # pixels a side, whatever the frame's shape
 CHANGED = 9  # grey levels, in any colour; averaging has removed the sensor's noise by now
-CUT_CHANGE, CUT_LIKENESS = 22, 0.6  # a cut changes the mean pixel more, and correlates less
+# a cut changes the mean pixel more, and correlates less
+CUT_CHANGE = 22
+CUT_LIKENESS = 0.6
 
 
 def thumbnail(pyramid: Pyramid) -> NDArray[np.uint8]:

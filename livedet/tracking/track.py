@@ -12,7 +12,9 @@ from livedet.boxes import Boxes
 
 # Evidence is the log odds of a detection, less those of the threshold. Time is in 1/30 s.
 TRUSTED = 3.0  # the most evidence that one frame can give
-MEMORY, LONG_MEMORY = 0.5, 0.92  # how much of its evidence, and its standing, a track keeps a frame
+# how much of its evidence, and its standing, a track keeps a frame
+MEMORY = 0.5
+LONG_MEMORY = 0.92
 PAST = 0.5  # the share of belief that rests on the long memory
 STIRRED = 3.5  # belief that movement adds: false objects are mostly parts of the still scene
 WARY = 1.1  # belief that a track needs before it is shown
@@ -20,8 +22,12 @@ DOUBT = 0.6  # and under which it is hidden again
 MISSED = 1.5  # evidence lost in a frame without a sighting
 BRIDGED = 2.5  # how long an unseen track is still shown
 PATIENCE = 15.0  # and how long it keeps its id
-STILL, MOVING = 0.02, 0.1  # of its size: a box that moves less is smoothed, and more is not
-BRISK, STIR_RATE = 0.08, 0.2  # sizes a frame that are clearly movement; how soon that counts
+# of its size: a box that moves less is smoothed, and more is not
+STILL = 0.02
+MOVING = 0.1
+# sizes a frame that are clearly movement; how soon that counts
+BRISK = 0.08
+STIR_RATE = 0.2
 CROWDED_TURN = 0.05  # how far a sighting beside another object moves the velocity
 LOYALTY = 0.5  # merit by which a mode must beat the track's own to replace it
 RELABEL = 1.0  # and more, if its label differs
@@ -66,7 +72,8 @@ class Track:
 
     def miss(self, elapsed: float, hidden: bool) -> None:
         """Coast on. One that is `hidden` behind another object is not doubted for it."""
-        self.box, self.unseen = self.expected(elapsed), self.unseen + elapsed
+        self.box = self.expected(elapsed)
+        self.unseen = self.unseen + elapsed
         if not hidden:
             self.velocity = self.velocity * 0.6
             self.evidence -= MISSED
@@ -98,8 +105,10 @@ class Track:
             self.velocity = self.velocity + (drift - self.velocity) * (
                 CROWDED_TURN if crowded else 0.6
             )
-        self.unseen, self.sightings = 0, self.sightings + 1
-        evidence, slowly = min(evidence, TRUSTED), max(1 - LONG_MEMORY, 1 / self.sightings)
+        self.unseen = 0
+        self.sightings = self.sightings + 1
+        evidence = min(evidence, TRUSTED)
+        slowly = max(1 - LONG_MEMORY, 1 / self.sightings)
         self.evidence += (1 - MEMORY) * (evidence - self.evidence)
         self.odds += (1 - MEMORY) * (odds - self.odds)
         self.standing += slowly * (evidence - self.standing)

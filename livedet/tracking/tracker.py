@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from livedet.boxes import Boxes, clipped, inside, sizes
-from livedet.detections import Detections
-from livedet.detector import Detector, Sightings
-from livedet.features.frames import Frame
+from livedet.detection.detections import Detections
+from livedet.detection.detector import Detector, Observations
+from livedet.detection.patches import Patches, cover_area, cover_objects
+from livedet.detection.scanner import NARROW, WIDE
 from livedet.features.pyramid import Pyramid
-from livedet.scanning.patches import Patches, cover_area, cover_objects
-from livedet.scanning.scanner import NARROW, WIDE
+from livedet.io.frames import Frame
+from livedet.tracking.association import match, touching
 from livedet.tracking.change import changed_area, is_cut, thumbnail
-from livedet.tracking.matching import match, touching
 from livedet.tracking.track import PATIENCE, Track
 
 RATE = 30  # frames a second, where the caller gives no times
@@ -23,7 +23,9 @@ LONG_GAP = 2 * RATE  # a full scan follows it; tracks stay, as a file may only h
 PART = 0.55  # of a box
 HUNCH = -1.0  # evidence that is worth following for a frame or two
 FAINTEST = -3.0  # evidence that can still continue a track
-SETTLED, CALM = 1.5, 0.1  # a track with more evidence and less stir needs no search round it
+# a track with more evidence and less stir needs no search round it
+SETTLED = 1.5
+CALM = 0.1
 
 
 def _worth_following(track: Track) -> bool:
@@ -43,7 +45,8 @@ class Tracker:
         """Forget everything, as before the first frame."""
         self._tracks: list[Track] = []
         self._numbered = self._frames = 0
-        self._time, self._size = 0.0, (-1, -1)
+        self._time = 0.0
+        self._size = (-1, -1)
         self._previous: Any = None
         self._searched: Any = None
         self._lost = False
@@ -52,12 +55,16 @@ class Tracker:
         """`time` is in seconds; give it where frames are dropped or unevenly spaced."""
         if time is not None and not math.isfinite(time):
             raise ValueError(f"a frame's time must be a number of seconds, not {time}")
-        detector, calibration = self.detector, self.detector.calibration
+        detector = self.detector
+        calibration = self.detector.calibration
         pyramid, everywhere = detector.prepare(frame)
-        small, elapsed = thumbnail(pyramid), self._advance(time)
+        small = thumbnail(pyramid)
+        elapsed = self._advance(time)
         size = pyramid.width, pyramid.height
         if size != self._size or elapsed < 0 or is_cut(self._previous, small):
-            self._tracks, self._frames, self._size = [], 0, size
+            self._tracks = []
+            self._frames = 0
+            self._size = size
         elif elapsed > LONG_GAP:
             self._frames = 0
         self._previous = small
@@ -75,7 +82,8 @@ class Tracker:
         return self._report(pyramid)
 
     def _advance(self, time: float | None) -> float:
-        before, self._time = self._time, self._time + 1 / RATE if time is None else time
+        before = self._time
+        self._time = self._time + 1 / RATE if time is None else time
         return (self._time - before) * RATE
 
     def _choose_patches(
@@ -88,17 +96,20 @@ class Tracker:
         restless = [t.evidence < SETTLED or t.stir > CALM or t.unseen > 0 for t in self._tracks]
         patches = cover_objects(window, everywhere, expected[restless])
         if self._frames % SEARCH_EVERY == 0 or self._lost:
-            changed, self._searched = changed_area(self._searched, small, pyramid), small
+            changed = changed_area(self._searched, small, pyramid)
+            self._searched = small
             patches = np.concatenate([cover_area(window, everywhere, changed), patches])
         return patches
 
-    def _update(self, seen: Sightings, level: float, expected: Boxes, elapsed: float) -> None:
+    def _update(self, seen: Observations, level: float, expected: Boxes, elapsed: float) -> None:
         """`level` is the threshold, as a margin."""
         calibration = self.detector.calibration
         evidence = (calibration.slope * (seen.margin - level)).tolist()
         odds = (calibration.slope * seen.margin + calibration.offset).tolist()
         pairs = match(self._tracks, expected, seen, evidence)
-        crowded, labels, self._lost = touching(expected), self.detector.model.modes.label, False
+        crowded = touching(expected)
+        labels = self.detector.model.modes.label
+        self._lost = False
         for i, track in enumerate(self._tracks):
             if (j := pairs.get(i)) is not None:
                 track.see(
@@ -119,7 +130,8 @@ class Tracker:
         self._tracks = list(filter(_worth_following, self._tracks))
         for j, strength in enumerate(evidence):
             if strength > HUNCH and j not in pairs.values() and not self._covers(seen.boxes[j]):
-                mode, still = int(seen.merits[j].argmax()), np.zeros(4, np.float32)
+                mode = int(seen.merits[j].argmax())
+                still = np.zeros(4, np.float32)
                 looks = seen.merits[j], seen.masks[j], mode
                 self._tracks.append(Track(seen.boxes[j], strength, odds[j], *looks, still))
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from livedet.features.frames import Frame
+from livedet.io.frames import Frame
 
 LUMA = np.array([0.114, 0.587, 0.299])
 
@@ -30,7 +30,8 @@ def streak(picture: NDArray[Any], length: float, angle: float) -> NDArray[Any]:
     height, width = picture.shape[:2]
     while length > 1.5:  # averaging two copies doubles the taps
         x, y = (round(length / 4 * way) for way in (np.cos(angle), np.sin(angle)))
-        pad, length = max(abs(x), abs(y)), length / 2
+        pad = max(abs(x), abs(y))
+        length = length / 2
         wide = cv2.copyMakeBorder(picture, pad, pad, pad, pad, cv2.BORDER_REPLICATE)
         ahead, behind = (wide[pad + k * y :, pad + k * x :][:height, :width] for k in (1, -1))
         picture = cv2.addWeighted(ahead, 0.5, behind, 0.5, 0)
@@ -50,7 +51,8 @@ def degrade(picture: Frame, rng: np.random.Generator, strength: float) -> Frame:
         amount = rng.uniform(0.3, 1)
         picture = cv2.addWeighted(picture, 1 + amount, cv2.blur(picture, (3, 3)), -amount, 0)
     if rng.random() < 0.35 * strength:
-        (height, width), (y, x) = picture.shape[:2], rng.integers(0, 256, 2)
+        height, width = picture.shape[:2]
+        y, x = rng.integers(0, 256, 2)
         noise = np.tile(_NOISE, (height // 256 + 2, width // 256 + 2, 1))[y:, x:][:height, :width]
         picture = cv2.addWeighted(picture, 1, noise, rng.uniform(0.03, 0.2), 0, dtype=cv2.CV_8U)
     if rng.random() < 0.6 * strength:
@@ -63,7 +65,8 @@ def placement(
     source: Any, target: Any, scale: float, degrees: float, mirror: bool = False, squash: float = 1
 ) -> NDArray[np.float64]:
     """The (2, 3) map that turns clockwise about the point `source` and moves it to `target`."""
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    cos = np.cos(np.radians(degrees))
+    sin = np.sin(np.radians(degrees))
     linear = scale * np.array([[cos, -sin], [sin, cos]]) * (-squash if mirror else squash, 1)
     return np.column_stack([linear, target - linear @ source])
 
@@ -76,7 +79,8 @@ def warp(picture: NDArray[Any], matrix: NDArray[Any], size: Any, border: int = 0
     """Apply a placement, whose coordinates run from pixel corners, without aliasing."""
     matrix = matrix.copy()
     while abs(np.linalg.det(matrix[:, :2])) < 0.35 and min(picture.shape[:2]) > 3:
-        height, width = picture.shape[0] // 2, picture.shape[1] // 2
+        height = picture.shape[0] // 2
+        width = picture.shape[1] // 2
         even = picture[: 2 * height, : 2 * width]
         picture = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
         matrix[:, :2] *= 2

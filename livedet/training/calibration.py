@@ -3,9 +3,9 @@
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from livedet.detection.verifiers.voting import TEMPERATURE
 from livedet.evaluation.metrics import Evaluation
-from livedet.model import Calibration
-from livedet.verifiers.none import TEMPERATURE
+from livedet.model.model import Calibration
 
 # A gentle slope, under which no margin is lost to the scan's lowest score or to rounding.
 PROVISIONAL = Calibration(slope=0.8)
@@ -25,15 +25,18 @@ def calibrate(evaluation: Evaluation, unseen: bool = True, caution: float = 0.5)
     margin = np.array([PROVISIONAL.margin(value) for value in score.tolist()])
     if not right.any():
         return Calibration(1, -max(margin, default=0) - 2)
-    margin, right = np.append(margin, min(margin[-1] - 0.1, -1)), np.append(right, False)
-    hits, misses = right.sum(), (~right).sum()
+    margin = np.append(margin, min(margin[-1] - 0.1, -1))
+    right = np.append(right, False)
+    hits = right.sum()
+    misses = (~right).sum()
     target = np.where(right, (hits + 1) / (hits + 2), 1 / (misses + 2))
     weights = FIT_WEIGHT * np.append(target, 1 - target)
     line = LogisticRegression().fit(
         np.tile(margin, 2)[:, None], np.repeat([1, 0], len(margin)), weights
     )
     fitted = Calibration(max(line.coef_[0, 0], 0.5), line.intercept_[0])
-    reported, objects = np.arange(1, len(right) + 1), len(evaluation.all("truth"))
+    reported = np.arange(1, len(right) + 1)
+    objects = len(evaluation.all("truth"))
     measure = np.cumsum(right) / (PRECISION_WEIGHT * reported + (1 - PRECISION_WEIGHT) * objects)
     good = np.flatnonzero(measure[:-1] >= measure.max() - TOLERANCE)
     cut = caution * margin[good[0]] + (1 - caution) * margin[good[-1] + 1]

@@ -7,10 +7,12 @@ import numpy as np
 from livedet import boxes as geometry
 from livedet.datasets.records import Record
 from livedet.features.hog import CELL
-from livedet.scanning.bank import Window
-from livedet.scanning.sizes import Sizes
+from livedet.model.bank import Window
+from livedet.model.sizes import Sizes
 
-FEWEST_CELLS, MOST_CELLS = 64, 100  # that an object of the usual shape covers
+# that an object of the usual shape covers
+FEWEST_CELLS = 64
+MOST_CELLS = 100
 LONGEST = 5.0  # the window's sides differ by no more than this ratio
 CROP_SHARES = (0.06, 1.5)  # crops say nothing of their scenes
 
@@ -28,7 +30,8 @@ def choose_window(records: list[Record]) -> Window:
     aspect = np.clip(np.median(extents[:, 0] / extents[:, 1]), 1 / LONGEST, LONGEST)
     cells = np.clip(np.median(extents.prod(1)) / (1.3 * CELL) ** 2, FEWEST_CELLS, MOST_CELLS)
     margin = int(not any(record.crop for record in records))
-    rows, columns = round(math.sqrt(cells / aspect)), round(math.sqrt(cells * aspect))
+    rows = round(math.sqrt(cells / aspect))
+    columns = round(math.sqrt(cells * aspect))
     return Window(rows + 2 * margin, columns + 2 * margin, margin)
 
 

@@ -14,13 +14,15 @@ RUNS = 20  # pictures of no known source are split in runs, as neighbours are of
 
 def _groups(records: list[Record]) -> list[list[Record]]:
     """Pictures that must stay together: a source's, or one picture's augmented copies."""
-    sources, copies = defaultdict(list), defaultdict(list)
+    sources = defaultdict(list)
+    copies = defaultdict(list)
     for record in records:
         sources[record.source].append(record)
         copies[str(PurePosixPath(record.name)).split(".rf.")[0]].append(record)
     if len(sources) >= 3:
         return sorted(sources.values(), key=len)
-    families, length = list(copies.values()), math.ceil(len(copies) / RUNS)
+    families = list(copies.values())
+    length = math.ceil(len(copies) / RUNS)
     runs = [families[first : first + length] for first in range(0, len(families), length)]
     step = round(1 / SHARE)
     order = sorted(range(len(runs)), key=lambda run: (run - step // 2) % step)

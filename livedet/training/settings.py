@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from livedet.errors import LivedetError
-from livedet.training.kernels import Distance
+from livedet.training.svm.kernels import Distance
 
 KERNELS = ("auto", "hog", "chamfer", "pose")
 VERIFIERS = ("auto", "none", "kernel-boost", "network")

@@ -11,26 +11,28 @@ from livedet.boosting.ensemble import KEEPS_DESCRIPTORS
 from livedet.datasets.crops import Columns
 from livedet.datasets.reading import Dataset, read_dataset
 from livedet.datasets.records import Record
+from livedet.detection.verifiers.kernel_boost import Boosted
 from livedet.errors import LivedetError, import_extra
 from livedet.features.colour import NO_COLOUR, opponent_palette
-from livedet.files import PathLike
-from livedet.model import Model
-from livedet.scanning.sizes import Sizes
-from livedet.training.boosted import train_boosted
-from livedet.training.bootstrap import Miner
+from livedet.io.files import PathLike
+from livedet.model.model import Model
+from livedet.model.sizes import Sizes
+from livedet.training.box_regression import train_box_regressor
+from livedet.training.composer import SceneComposer
 from livedet.training.geometry import choose_sizes, choose_window
 from livedet.training.holdout import hold_out
-from livedet.training.refitting import train_refit
-from livedet.training.session import Plan, Session, gather_examples
+from livedet.training.kernel_boost import train_kernel_boost
 from livedet.training.settings import Settings
-from livedet.training.staging import Stager
+from livedet.training.stream import SceneStream
+from livedet.training.svm.bank_trainer import BankTrainer, Plan, gather_examples
+from livedet.training.svm.bootstrap import Miner
 from livedet.training.validation import Validator
-from livedet.training.workers import SceneStream
-from livedet.verifiers.boosted import Boosted
 
 log = logging.getLogger("livedet")
 # Augmented examples: so many in all, and so many more for each object, up to a limit.
-FEWEST_EXAMPLES, COPIES, MOST_EXAMPLES = 1500, 3, 40_000
+FEWEST_EXAMPLES = 1500
+COPIES = 3
+MOST_EXAMPLES = 40_000
 COST = 0.6  # the SVM's C
 VALIDATED = 60  # the fewest scenes to judge by; few pictures are augmented up to this
 NETWORK_SCENES = 20_000
@@ -77,7 +79,8 @@ def _usable(dataset: Dataset) -> list[Record]:
 
 
 def _plan(records: list[Record], dataset: Dataset, settings: Settings, sizes: Sizes | None) -> Plan:
-    window, objects = choose_window(records), sum(len(record.objects) for record in records)
+    window = choose_window(records)
+    objects = sum(len(record.objects) for record in records)
     examples = min(FEWEST_EXAMPLES + COPIES * objects, MOST_EXAMPLES) * settings.effort
     pictures = sum(bool(r.instances) or not records[0].crop for r in records)
     colour = settings.colour is not False
@@ -100,20 +103,23 @@ def _plan(records: list[Record], dataset: Dataset, settings: Settings, sizes: Si
 
 def _add_refit(model: Model, stream: SceneStream, effort: float, validator: Validator) -> Model:
     """Where that makes the boxes fit better."""
-    bank = replace(model.bank, refit=train_refit(stream, model.bank, effort))
+    bank = replace(model.bank, refit=train_box_regressor(stream, model.bank, effort))
     return max(model, replace(model, bank=bank), key=lambda m: validator.evaluate(m).mean_overlap())
 
 
 def _add_verifier(model: Model, stream: SceneStream, plan: Plan, settings: Settings) -> Model:
     """Only when asked: a network needs PyTorch, and kernel-boost keeps training descriptors."""
-    rng, miner = np.random.default_rng(settings.seed), Miner(model.bank, model.sizes)
+    rng = np.random.default_rng(settings.seed)
+    miner = Miner(model.bank, model.sizes)
     if settings.verifier == "network":
-        from livedet.training.network.course import train_networks
+        from livedet.training.network.fit import train_networks
 
         scenes = int(NETWORK_SCENES * settings.effort)
         return replace(model, verifier=train_networks(stream, miner, model.modes, scenes, rng))
     if settings.verifier == "kernel-boost":
-        return replace(model, verifier=train_boosted(stream, miner, 2 * plan.mined_scenes, rng))
+        return replace(
+            model, verifier=train_kernel_boost(stream, miner, 2 * plan.mined_scenes, rng)
+        )
     return model
 
 
@@ -137,18 +143,20 @@ def fit(
     mirror = len(labels) < 2 and not dataset.pose if settings.mirror is None else settings.mirror
 
     def stream(some: list[Record], seed: int) -> SceneStream:
-        stager = Stager(some, plan.window, plan.sizes, mirror, dataset.problems)
+        stager = SceneComposer(some, plan.window, plan.sizes, mirror, dataset.problems)
         return SceneStream(stager, settings.seed + seed, settings.progress)
 
-    scenes, spare = stream(taught, 0), [r for r in held if r.split != "val"]
-    share, judged = len(spare) / len(taught), max(len(held), VALIDATED)
+    scenes = stream(taught, 0)
+    spare = [r for r in held if r.split != "val"]
+    share = len(spare) / len(taught)
+    judged = max(len(held), VALIDATED)
     validator = Validator(stream(held or taught, 1), judged, bool(held))
     if familiar:
         validator = replace(validator, unseen=False, caution=FAMILIAR_CAUTION)
     later = (
         gather_examples(stream(spare, 2), plan, int(share * plan.example_scenes)) if spare else []
     )
-    session = Session(scenes, plan, settings, later)
+    session = BankTrainer(scenes, plan, settings, later)
     count = settings.modes or (
         validator.fewest_modes(lambda count: session.model(session.find_modes(count)))
         if held
@@ -181,7 +189,8 @@ def train(
     name columns of a crop folder's `labels.csv`. Other keywords are those of `Settings`. What was
     skipped, and the held-out result, go to the `livedet` logger.
     """
-    chosen, columns = Settings(**settings), Columns(label_column, _several(pose), _several(angles))
+    chosen = Settings(**settings)
+    columns = Columns(label_column, _several(pose), _several(angles))
     dataset = read_dataset(_several(data), _several(background), columns)
     trained = fit(dataset, chosen)
     for line in dataset.problems.summary() + trained.summary():

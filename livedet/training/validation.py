@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from livedet.detector import Detector
+from livedet.detection.detector import Detector
 from livedet.evaluation.metrics import LOWEST_SCORE, Evaluation, mark
-from livedet.model import Model
+from livedet.model.model import Model
 from livedet.training.calibration import calibrate
-from livedet.training.workers import SceneStream
+from livedet.training.stream import SceneStream
 
 MODE_COUNTS = (512, 128, 32)
 ACCEPTABLE = 0.005  # the accuracy that fewer modes may cost

@@ -17,7 +17,7 @@ from benchmarks.own_objects import evaluation_of
 from livedet.boxes import centres, sizes
 from livedet.datasets.reading import read_dataset
 from livedet.evaluation.metrics import LOWEST_SCORE, Evaluation, mark
-from livedet.running.pipeline import Outputs, process
+from livedet.pipeline.process import Outputs, process
 
 SHOWN = ("ap50", "precision", "recall")
 
@@ -101,7 +101,8 @@ def skin_tones():
 def _sides(clip, labels, mirrored, folder):
     with livedet.open_source(clip) as shots:
         frames = [shot.picture[:, ::-1] for shot in shots]
-    width, table = frames[0].shape[1], Path(folder, "out.tracks.csv")
+    width = frames[0].shape[1]
+    table = Path(folder, "out.tracks.csv")
     source = write_video(Path(folder, "flipped.mkv"), frames, "ffv1", "bgr0") if mirrored else clip
     process(
         livedet.open_source(source), livedet.Detector(), Outputs(exports=[table], mirrored=mirrored)
@@ -122,10 +123,8 @@ def _sides(clip, labels, mirrored, folder):
 
 def video():
     heading("in video", "share", "of")
-    detector, labelled = (
-        livedet.Detector(),
-        json.loads((DATA / "clips/dev/labels.json").read_text()),
-    )
+    detector = livedet.Detector()
+    labelled = json.loads((DATA / "clips/dev/labels.json").read_text())
     row(
         "crossings that switch or lose an id",
         1 - float(np.mean([keeps_ids(detector, seed) for seed in range(100, 300)])),

@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.common import choose, heading, row, seconds
 from livedet.categories.learning import both_ways, fit_pictures
-from livedet.pictures import read_picture
+from livedet.io.pictures import read_picture
 
 # Folder, its background, training pictures, and the paper's detection and false alarms.
 SETS = {
@@ -111,13 +111,15 @@ def kernels():
 def speed():
     """scikit-learn gets the same examples, and no more components or learners than ours has."""
     pairs, labels, tests = split("airplanes", "hog", 0)
-    rows, batch = pairs.reshape(-1, pairs.shape[2]), np.concatenate(tests)
+    rows = pairs.reshape(-1, pairs.shape[2])
+    batch = np.concatenate(tests)
     heading(
         "bags", "components", "learners", "pictures", "livedet, ms", "scikit-learn, ms", "ratio"
     )
     for bags in (1, 4):
         ours = fit_pictures(pairs, labels, n_bags=bags, random_state=0)
-        (count, components), learners = ours.ensemble_.directions.shape, bags * ours.n_estimators
+        count, components = ours.ensemble_.directions.shape
+        learners = bags * ours.n_estimators
         some = np.random.default_rng(0).permutation(len(rows))[:count]
         subspace = KernelPCA(
             min(components, count), kernel="rbf", gamma=ours.ensemble_.kernel.gamma

@@ -17,15 +17,15 @@ from livedet.boxes import centred
 from livedet.datasets.reading import read_dataset
 from livedet.datasets.scenes import Instance, Scene, cut_mask
 from livedet.features.colour import opponent_palette
-from livedet.pictures import read_picture
-from livedet.rendering.clip import compose
-from livedet.rendering.hand import Look, render_hand
-from livedet.rendering.skeleton import SHAPES, Pose
-from livedet.scanning.bank import Window
-from livedet.training import kernels
-from livedet.training.bootstrap import bootstrap, start_machine, with_rivals
-from livedet.training.examples import Examples, cut_examples
-from livedet.training.modes import ModeTree
+from livedet.io.pictures import read_picture
+from livedet.model.bank import Window
+from livedet.synthetic.clip import compose
+from livedet.synthetic.hand import Look, render_hand
+from livedet.synthetic.skeleton import SHAPES, Pose
+from livedet.training.svm import kernels
+from livedet.training.svm.bootstrap import bootstrap, start_svm, with_rivals
+from livedet.training.svm.examples import Examples, cut_examples
+from livedet.training.svm.modes import ModeTree
 
 PALETTE = opponent_palette()
 
@@ -46,7 +46,7 @@ def scores(machine, modes, cells):
 
 def train(examples, background, distance, eta, rank, cost, rng, rivals=False):
     """Figure 2, on a fixed set of background windows."""
-    machine = start_machine(
+    machine = start_svm(
         examples, kernels.embed(examples, distance, eta, rank, rng), background, rng
     )
 
@@ -75,7 +75,8 @@ def cut(scenes, window, rng, shake=0, context=3):
 def patches(pictures, count, aspect, rng):
     """Scenes whose objects are random parts of these pictures."""
     for picture in pictures:
-        each, size = -(-count // len(pictures)), np.array(picture.shape[1::-1])
+        each = -(-count // len(pictures))
+        size = np.array(picture.shape[1::-1])
         extent = np.outer(rng.uniform(0.2, 0.8, each), (aspect, 1)) * min(size[0] / aspect, size[1])
         boxes = centred(extent / 2 + rng.random((each, 2)) * (size - extent), extent)
         yield Scene(picture, [Instance(box) for box in boxes])
@@ -92,11 +93,14 @@ def places(rng):
 
 def two_angles():
     """5.1: side on, the index finger bends and the thumb lifts, each by 0 to 90 degrees."""
-    rng, window, box = np.random.default_rng(0), Window(18, 18, 1), np.array([14, 14, 114, 114])
+    rng = np.random.default_rng(0)
+    window = Window(18, 18, 1)
+    box = np.array([14, 14, 114, 114])
 
     def rendered(count, backgrounds, wanted):
         for _ in range(count):
-            angles, view = rng.uniform(0, 90, 2), tuple(rng.normal((0, 80, 0), 3))
+            angles = rng.uniform(0, 90, 2)
+            view = tuple(rng.normal((0, 80, 0), 3))
             pose = replace(SHAPES["point"], index=(0, angles[0], 3, 2), thumb=(25, angles[1], 0, 0))
             if not wanted:
                 pose = [
@@ -137,13 +141,12 @@ def two_angles():
         )
 
     known, unknown = places(rng)
-    (examples, background), (tests, negatives) = (
-        split(known, 1696, 1000, 4500),
-        split(unknown, 1018, 5000, 45000),
-    )
+    examples, background = split(known, 1696, 1000, 4500)
+    tests, negatives = split(unknown, 1018, 5000, 45000)
     heading("training", "detection at 2e-4", "index error", "thumb error")
     for name, rivals in (("with rival poses", True), ("as in the paper", False)):
-        drawing, distance = deepcopy(rng), kernels.pose_distance([False, False])
+        drawing = deepcopy(rng)
+        distance = kernels.pose_distance([False, False])
         machine = train(
             examples, background, distance, 12, 64, 10 if rivals else 3, drawing, rivals
         )
@@ -155,7 +158,8 @@ def two_angles():
 
 def hand_crops():
     """5.2: trained on the photos, tested on the signers of `dev-signing`."""
-    rng, window = np.random.default_rng(0), Window(10, 10, 1)
+    rng = np.random.default_rng(0)
+    window = Window(10, 10, 1)
     records = read_dataset([DATA / "hands/train", DATA / "hands/train-people"]).records
     scenes = [
         record.load()
@@ -196,7 +200,8 @@ def hand_crops():
     def fitted(svm, front, back):
         return svm.fit(np.vstack([front, back]), np.repeat([1, 0], [len(front), len(back)]))
 
-    line, parts = fitted(LinearSVC(C=1), flat(examples.cells) / 1000, flat(background) / 1000), []
+    line = fitted(LinearSVC(C=1), flat(examples.cells) / 1000, flat(background) / 1000)
+    parts = []
     clusters = KMeans(50, n_init=1, random_state=0).fit_predict(flat(examples.cells))
     for members in (examples[clusters == cluster] for cluster in range(50)):
         mask = members.cell_masks.any(0)[..., None]
@@ -224,7 +229,8 @@ def whitened_distance(examples):
 
 def car_views():
     """5.3: only the medoids' views are used. Cars and background are grey, and resampled alike."""
-    rng, window = np.random.default_rng(0), Window(12, 20, 0)
+    rng = np.random.default_rng(0)
+    window = Window(12, 20, 0)
 
     def alike(picture):
         grey = cv2.resize(
@@ -248,11 +254,10 @@ def car_views():
         return cut(map(alike, parts), window, rng).cells
 
     paths = sorted((DATA / "objects/caltech/background").iterdir())
-    (examples, views), (tests, truth) = cars("train"), cars("test")
-    background, negatives = (
-        backgrounds(paths[: len(paths) // 2]),
-        backgrounds(paths[len(paths) // 2 :]),
-    )
+    examples, views = cars("train")
+    tests, truth = cars("test")
+    background = backgrounds(paths[: len(paths) // 2])
+    negatives = backgrounds(paths[len(paths) // 2 :])
     machine = train(examples, background, whitened_distance(examples), 8, 400, 1, rng)
     tree = ModeTree(machine, np.arange(len(examples)))
     heading("modes", "view accuracy", "with standardised scores", "detection at 1%")

@@ -15,9 +15,9 @@ from benchmarks.common import choose, heading, packed, peer, row
 from livedet.boxes import iou
 from livedet.datasets.reading import read_dataset
 from livedet.evaluation.metrics import Evaluation, mark
-from livedet.pictures import read_picture
-from livedet.rendering.hand import Look, render_hand
-from livedet.rendering.skeleton import SHAPES
+from livedet.io.pictures import read_picture
+from livedet.synthetic.hand import Look, render_hand
+from livedet.synthetic.skeleton import SHAPES
 
 WORK = tempfile.TemporaryDirectory()
 MODEL = Path(WORK.name, "model.npz")
@@ -176,7 +176,8 @@ def teaching():
     _taught("rendered hand", lesson, boxes[0], *wave("elsewhere.mp4", kitchen, 20))
 
 
-HEAD, OTHER_HEAD = np.array([220, 18, 427, 293]), np.array([276, 22, 450, 257])
+HEAD = np.array([220, 18, 427, 293])
+OTHER_HEAD = np.array([276, 22, 450, 257])
 
 if __name__ == "__main__":
     choose(objects, formats, scaling, teaching)

@@ -40,9 +40,11 @@ def mediapipe_times(clips):
 
 def mediapipe_boxes(pictures):
     """Each picture's boxes and scores, with the box made from the landmarks as the labels' is."""
-    find, results = mediapipe_hands(True), []
+    find = mediapipe_hands(True)
+    results = []
     for frame in map(unpacked, pictures):
-        found, rows = find(frame), []
+        found = find(frame)
+        rows = []
         for hand, side in zip(
             found.multi_hand_landmarks or [], found.multi_handedness or [], strict=True
         ):
@@ -68,7 +70,8 @@ def palm_network_time(threads):
 def dlib_time(pictures):
     import dlib
 
-    find, began = dlib.get_frontal_face_detector(), time.perf_counter()
+    find = dlib.get_frontal_face_detector()
+    began = time.perf_counter()
     for frame in map(unpacked, pictures):
         find(frame, 0)
     return (time.perf_counter() - began) / len(pictures) * 1e3
@@ -82,7 +85,8 @@ def dlib_train(pictures, boxes, tests):
     import dlib
 
     sides = np.concatenate([np.diff(np.reshape(some, (-1, 2, 2)), axis=1)[:, 0] for some in boxes])
-    aspect, rectangles = np.median(sides[:, 0] / sides[:, 1]) ** 0.5, []
+    aspect = np.median(sides[:, 0] / sides[:, 1]) ** 0.5
+    rectangles = []
     for some in boxes:
         corners = np.reshape(some, (-1, 2, 2))
         halves = np.outer(
@@ -93,12 +97,15 @@ def dlib_train(pictures, boxes, tests):
         )
         rectangles.append([dlib.rectangle(*box) for box in placed])
     options = dlib.simple_object_detector_training_options()
-    options.C, options.add_left_right_image_flips, options.num_threads = 5, True, os.cpu_count()
+    options.C = 5
+    options.add_left_right_image_flips = True
+    options.num_threads = os.cpu_count()
     began = time.perf_counter()
     detector = dlib.train_simple_object_detector(
         [unpacked(p)[..., ::-1].copy() for p in pictures], rectangles, options
     )
-    took, results = time.perf_counter() - began, []
+    took = time.perf_counter() - began
+    results = []
     for frame in map(unpacked, tests):
         found, scores, _ = dlib.simple_object_detector.run_multiple(
             [detector], frame[..., ::-1].copy(), 0, -1

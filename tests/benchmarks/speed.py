@@ -15,12 +15,12 @@ from samples import DATA, command, write_video
 
 import livedet
 from benchmarks.common import PEERS, choose, heading, packed, peer, row, seconds
-from livedet.machine.layers import Layer
-from livedet.machine.products import INSTRUCTIONS
-from livedet.pictures import read_picture
+from livedet.io.pictures import read_picture
+from livedet.io.video.converter import fit
+from livedet.io.video.writer import X264
 from livedet.plugins.opencv import Stage
-from livedet.video.converter import fit
-from livedet.video.writer import X264
+from livedet.simd.convolution import Filters
+from livedet.simd.products import INSTRUCTIONS
 
 WORK = tempfile.TemporaryDirectory()
 
@@ -72,7 +72,8 @@ def tracked(frames, **settings):
 
 
 def scenes():
-    base, rooms = signing(), sorted((DATA / "hands/no-hands/rooms").iterdir())[:48]
+    base = signing()
+    rooms = sorted((DATA / "hands/no-hands/rooms").iterdir())[:48]
     sizes = [(320, 240), (640, 480), (1280, 720), (1920, 1080), (3840, 2160), (720, 1280)]
     cases = {
         f"{width}x{height}": lambda size=(width, height): filled(base, size)
@@ -103,7 +104,8 @@ def scenes():
     for name, make in cases.items():
         frames = make()
         ((their_still, their_video),) = peer("mediapipe_times", [list(map(packed, frames))])
-        ours, video = still(frames), float(tracked(frames).mean())
+        ours = still(frames)
+        video = float(tracked(frames).mean())
         row(
             name,
             ours,
@@ -119,10 +121,11 @@ def scenes():
 
 def with_modes(model, count):
     """The model with its modes repeated or cut to a number, which is all that time depends on."""
-    index, mixing = np.arange(count) % len(model.modes), model.bank.mixing
+    index = np.arange(count) % len(model.modes)
+    mixing = model.bank.mixing
     bank = replace(
         model.bank,
-        mixing=Layer(mixing.weights[index], mixing.scale[index], mixing.bias[index]),
+        mixing=Filters(mixing.weights[index], mixing.scale[index], mixing.bias[index]),
         boxes=model.bank.boxes[index],
     )
     rows = {
@@ -134,7 +137,8 @@ def with_modes(model, count):
 
 
 def parts():
-    frames, detector = signing(), livedet.Detector()
+    frames = signing()
+    detector = livedet.Detector()
     heading("at 640x480", "ms")
     for count in (10, 100, 1242, 2000):
         row(f"{count} modes", still(frames, with_modes(detector.model, count)))
@@ -161,7 +165,8 @@ def parts():
 def this_processor():
     frames = signing()
     ((theirs, _),) = peer("mediapipe_times", [list(map(packed, frames))])
-    ours, found = still(frames), [livedet.Detector()(frame) for frame in frames[::4]]
+    ours = still(frames)
+    found = [livedet.Detector()(frame) for frame in frames[::4]]
     row(
         INSTRUCTIONS.name,
         ours,
@@ -232,7 +237,8 @@ def wall(*arguments, rounds=3, **options):
 
 
 def files():
-    source, output = long_video("minute.mp4", (1280, 720), 1), Path(WORK.name, "out.mp4")
+    source = long_video("minute.mp4", (1280, 720), 1)
+    output = Path(WORK.name, "out.mp4")
     heading("a minute of 720p at 25 frames a second", "seconds")
     row("plain PyAV transcode", wall(sys.executable, "-c", TRANSCODE, source, output))
     row("livedet run -o", wall(*command("run", source, "-o", output, "--overwrite")))

@@ -27,7 +27,8 @@ def test_it_is_a_scikit_learn_classifier(estimator, check):
 )
 def test_projections_are_scikit_learns_but_for_a_shift(name, theirs):
     known, fresh = np.random.default_rng(0).normal(size=(2, 30, 6))
-    kernel, settings = Kernel(name, 0.05, 3, 0.5), {"gamma": 0.05, "degree": 3, "coef0": 0.5}
+    kernel = Kernel(name, 0.05, 3, 0.5)
+    settings = {"gamma": 0.05, "degree": 3, "coef0": 0.5}
     np.testing.assert_allclose(
         kernel(fresh, known), pairwise_kernels(fresh, known, theirs, filter_params=True, **settings)
     )

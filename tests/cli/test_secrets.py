@@ -5,7 +5,7 @@ from samples import message, moving_hand, read_lines, run
 from streams import serve
 
 import livedet
-from livedet.urls import public_name
+from livedet.io.urls import public_name
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,10 @@ from livedet.datasets.coco import decode_runs
 from livedet.datasets.crops import Columns
 from livedet.datasets.reading import read_dataset
 from livedet.datasets.scenes import stretch
-from livedet.pictures import read_picture
+from livedet.io.pictures import read_picture
 
-BOX, TRIANGLE = [20, 10, 60, 40], [[20, 10], [60, 10], [20, 40]]
+BOX = [20, 10, 60, 40]
+TRIANGLE = [[20, 10], [60, 10], [20, 40]]
 PICTURE = cv2.fillPoly(np.zeros((50, 100, 3), np.uint8), [np.array(TRIANGLE)], (255, 255, 255))
 PNG = cv2.imencode(".png", PICTURE)[1].tobytes()
 
@@ -193,7 +194,7 @@ def test_a_test_split_is_never_trained_on(tmp_path, files):
     "table",
     [
         "file,label,turn\na.png,mug,12.5\n",
-        "\ufeffMy crops\r\n\r\nFile;Label;Turn\r\nA.PNG; mug ;12,5\r\n;;\r\n",
+        "\ufeffMy crops\r\n\r\nFile;Label;Job\r\nA.PNG; mug ;12,5\r\n;;\r\n",
         'turn\tlabel\tfile\tnote\r12.5\t"mug"\t.\\a.png\tx\r',
     ],
 )

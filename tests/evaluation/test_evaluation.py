@@ -17,8 +17,8 @@ import livedet
 from livedet.boxes import centred
 from livedet.datasets.scenes import Instance, Scene
 from livedet.evaluation.metrics import Evaluation, mark
-from livedet.evaluation.mode_page import read_mode_labels
-from livedet.tables import TableWriter, read_table
+from livedet.io.tables import TableWriter, read_table
+from livedet.reports.modes import read_mode_labels
 
 HOSTILE = '=</script><img src=x onerror="document.title=1">, 手'
 
@@ -40,13 +40,14 @@ def detections(boxes, scores, **more):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_average_precision_is_cocos(seed):
-    rng, marks, notes, results = np.random.default_rng(seed), [], [], []
+    rng = np.random.default_rng(seed)
+    marks = []
+    notes = []
+    results = []
     for image in range(25):
         truth = centred(rng.uniform(0, 200, (4, 2)), rng.uniform(30, 70, (4, 2))).astype(float)
-        boxes, scores = (
-            (truth[rng.integers(0, 4, 7)] + rng.normal(0, 6, (7, 4))),
-            np.sort(rng.random(7))[::-1],
-        )
+        boxes = truth[rng.integers(0, 4, 7)] + rng.normal(0, 6, (7, 4))
+        scores = np.sort(rng.random(7))[::-1]
         scene = Scene(
             np.zeros((1, 1, 3)), [Instance(box, ignored=i == 3) for i, box in enumerate(truth)]
         )

@@ -55,8 +55,11 @@ def test_a_coarse_crop_does_not_alias():
 
 @pytest.mark.parametrize("shape", [(1, 1), (10, 10), (7, 37)])
 def test_cells_agree_with_the_plain_form(shape):
-    frame, palette = hand_frame()[0], opponent_palette()
-    (rows, columns), pyramid, reach = shape, build_pyramid(frame), int(1.5 * CELL) + 1
+    frame = hand_frame()[0]
+    palette = opponent_palette()
+    rows, columns = shape
+    pyramid = build_pyramid(frame)
+    reach = int(1.5 * CELL) + 1
     box = np.array([[120, 80, 120 + CELL * columns, 80 + CELL * rows]])
     pixels = frame[80 - reach : box[0, 3] + reach, 120 - reach : box[0, 2] + reach]
     expected = references.cells(pixels, crop(pyramid, box, rows, columns)[0, ..., :3], palette)
@@ -73,10 +76,8 @@ def test_an_edge_fills_the_bin_of_its_direction():
 
 
 def test_a_grey_frame_is_its_own_three_channels():
-    grey, box = (
-        cv2.cvtColor(hand_frame()[0], cv2.COLOR_BGR2GRAY)[..., None],
-        np.array([[90, 50, 230, 190]]),
-    )
+    grey = cv2.cvtColor(hand_frame()[0], cv2.COLOR_BGR2GRAY)[..., None]
+    box = np.array([[90, 50, 230, 190]])
     one, three = (
         describe(build_pyramid(f), box, (8, 8), opponent_palette())
         for f in (grey, grey.repeat(3, 2))

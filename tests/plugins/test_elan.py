@@ -13,7 +13,7 @@ import pytest
 from samples import compose, hand, room, shifted, write_video
 
 import livedet
-from livedet.running.pipeline import Outputs, process
+from livedet.pipeline.process import Outputs, process
 
 SIZE = (480, 300)
 ORDER = [
@@ -149,10 +149,8 @@ def test_tiers_join_a_copy_of_an_existing_file_at_its_offset(tmp_path, video, de
         }
 
     assert parts(base) < parts(path)
-    plain, merged = (
-        pympi.Eaf(str(export(video, detector, tmp_path / "plain.eaf"))),
-        pympi.Eaf(str(path)),
-    )
+    plain = pympi.Eaf(str(export(video, detector, tmp_path / "plain.eaf")))
+    merged = pympi.Eaf(str(path))
     shifted_spans = [
         (max(start - 500, 0), end - 500, value)
         for start, end, value in plain.get_annotation_data_for_tier("Right hand shape")

@@ -20,7 +20,8 @@ FRAMES, BOXES = moving_hand()
 
 
 def test_a_stage_drops_into_a_capture_loop(clip):
-    capture, stage = cv2.VideoCapture(str(clip)), Stage()
+    capture = cv2.VideoCapture(str(clip))
+    stage = Stage()
     assert len(stage.detections) == 0
     for box in BOXES:
         frame = capture.read()[1]
@@ -31,10 +32,8 @@ def test_a_stage_drops_into_a_capture_loop(clip):
 
 
 def test_a_region_limits_the_search_and_keeps_the_frames_coordinates(detector):
-    frame, stage = (
-        np.hstack([FRAMES[0], FRAMES[12]]),
-        Stage(detector, draw=False, roi=(330, 10, 900, 900)),
-    )
+    frame = np.hstack([FRAMES[0], FRAMES[12]])
+    stage = Stage(detector, draw=False, roi=(330, 10, 900, 900))
     np.testing.assert_array_equal(stage(frame.copy()), frame)
     assert iou(stage.detections.xyxy, BOXES[12] + (320, 0, 320, 0)) > [0.7]
     assert stage.detections.masks()[0].nonzero()[1].min() > 400
@@ -64,14 +63,14 @@ def test_pyav_frames_keep_their_timestamps(clip):
 
 
 def test_supervisions_annotators_and_zones_work(detector):
-    stage, zone = (
-        Stage(detector, draw=False),
-        sv.PolygonZone(np.array([[160, 0], [320, 0], [320, 240], [160, 240]])),
-    )
-    trace, inside = sv.TraceAnnotator(), []
+    stage = Stage(detector, draw=False)
+    zone = sv.PolygonZone(np.array([[160, 0], [320, 0], [320, 240], [160, 240]]))
+    trace = sv.TraceAnnotator()
+    inside = []
     for frame in (np.zeros_like(FRAMES[0]), *FRAMES):
         stage(frame)
-        converted, scene = to_supervision(stage.detections), frame.copy()
+        converted = to_supervision(stage.detections)
+        scene = frame.copy()
         for annotator in (sv.MaskAnnotator(), sv.BoxAnnotator(), sv.LabelAnnotator(), trace):
             scene = annotator.annotate(scene, converted)
         inside += zone.trigger(converted).tolist()

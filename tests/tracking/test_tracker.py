@@ -5,8 +5,8 @@ from samples import SIZE, compose, crowd, hand, hand_frame, moving_hand, room
 
 import livedet
 from livedet.boxes import centres, iou, sizes
-from livedet.teaching.lesson import clutter
 from livedet.tracking.track import Track
+from livedet.training.teaching.demonstration import clutter
 
 
 def track(detector, frames):
@@ -25,7 +25,8 @@ def test_a_moving_hand_keeps_its_id_and_its_box_does_not_lag(detector):
 
 @pytest.mark.parametrize("shape", ["open", "fist", "victory"])
 def test_a_held_pose_with_sensor_noise_is_steady(detector, shape):
-    rng, frame = np.random.default_rng(0), hand_frame(shape)[0]
+    rng = np.random.default_rng(0)
+    frame = hand_frame(shape)[0]
     results = track(
         detector, [np.clip(rng.normal(frame, 6), 0, 255).astype(np.uint8) for _ in range(45)]
     )
@@ -46,7 +47,8 @@ def test_a_new_hand_is_found_within_three_frames(detector, wait):
 
 
 def test_a_short_gap_is_bridged_and_a_long_one_is_not(detector):
-    frame, empty = hand_frame()[0], room(SIZE)
+    frame = hand_frame()[0]
+    empty = room(SIZE)
     ids = [
         found.track_id.tolist()
         for found in track(
@@ -95,7 +97,8 @@ def test_a_crowd_is_tracked(detector):
 
 
 def test_odd_times_and_sizes_are_survived(detector):
-    tracker, frame = livedet.Tracker(detector), hand_frame()[0]
+    tracker = livedet.Tracker(detector)
+    frame = hand_frame()[0]
     assert [len(tracker(frame, time)) for time in (1e9, 1e9, 0, -5, None)] == [1] * 5
     assert len(tracker(np.rot90(frame))) == 1
     with pytest.raises(ValueError, match="seconds"):
@@ -104,11 +107,9 @@ def test_odd_times_and_sizes_are_survived(detector):
 
 @pytest.mark.parametrize(("step", "shown"), [(0, False), (6, True)])
 def test_a_faint_object_is_shown_only_if_it_moves(step, shown):
-    merits, mask, box = (
-        np.zeros(1, np.float32),
-        np.zeros((4, 4), np.uint8),
-        np.float32([0, 0, 50, 50]),
-    )
+    merits = np.zeros(1, np.float32)
+    mask = np.zeros((4, 4), np.uint8)
+    box = np.float32([0, 0, 50, 50])
     faint = Track(box, 0.2, 1.0, merits, mask, 0, np.zeros(4, np.float32))
     for frame in range(1, 9):
         faint.see(box + step * frame, 0.2, 1.0, merits, mask, 1, ["hand"], crowded=False)

@@ -17,19 +17,20 @@ from livedet.datasets.scenes import Instance, Scene
 from livedet.evaluation.metrics import Evaluation
 from livedet.features.colour import NO_COLOUR
 from livedet.features.pyramid import build_pyramid
-from livedet.scanning.bank import Window
-from livedet.teaching.lesson import clutter
-from livedet.training.examples import Examples, cut_examples
+from livedet.model.bank import Window
+from livedet.training.box_regression import train_box_regressor
+from livedet.training.composer import SceneComposer
 from livedet.training.holdout import hold_out
-from livedet.training.kernels import chamfer_distance, squared_distances
-from livedet.training.refitting import train_refit
-from livedet.training.staging import Stager
-from livedet.training.workers import SceneStream
+from livedet.training.stream import SceneStream
+from livedet.training.svm.examples import Examples, cut_examples
+from livedet.training.svm.kernels import chamfer_distance, squared_distances
+from livedet.training.teaching.demonstration import clutter
 
 
 def success(model, labelled=True):
     """The share of new scenes in which just the sign is found, and rightly named."""
-    detector, right = livedet.Detector(model), []
+    detector = livedet.Detector(model)
+    right = []
     for picture, box, kind in map(sign_scene, range(500, 540)):
         found = detector(picture)
         right.append(
@@ -122,10 +123,8 @@ def test_chamfer_distance_sees_shape_and_not_tone():
 
 
 def arrow(degrees, rng):
-    picture, way = (
-        clutter((64, 64), rng),
-        26 * np.array([np.sin(np.radians(degrees)), -np.cos(np.radians(degrees))]),
-    )
+    picture = clutter((64, 64), rng)
+    way = 26 * np.array([np.sin(np.radians(degrees)), -np.cos(np.radians(degrees))])
     cv2.circle(picture, (32, 32), 31, (240, 240, 240), -1)
     return cv2.arrowedLine(
         picture, (32 - way).astype(int), (32 + way).astype(int), (20, 20, 20), 6, tipLength=0.4
@@ -133,7 +132,8 @@ def arrow(degrees, rng):
 
 
 def test_crops_with_an_angle_give_a_pose_that_wraps(tmp_path):
-    rng, angles = np.random.default_rng(0), np.arange(0, 360, 5)
+    rng = np.random.default_rng(0)
+    angles = np.arange(0, 360, 5)
     (tmp_path / "set/background").mkdir(parents=True)
     for angle in angles:
         cv2.imwrite(str(tmp_path / f"set/{angle}.png"), arrow(angle, rng))
@@ -171,7 +171,8 @@ def test_a_tiny_set_says_that_it_holds_nothing_out(tmp_path):
 
 
 def test_boxes_that_mark_nothing_get_a_warning(tmp_path, signs):
-    folder, rng = shutil.copytree(signs, tmp_path / "set"), np.random.default_rng(0)
+    folder = shutil.copytree(signs, tmp_path / "set")
+    rng = np.random.default_rng(0)
     for path in folder.glob("*.png"):
         cv2.imwrite(str(path), clutter((200, 150), rng))
     (folder / "3.png").write_bytes((folder / "3.png").read_bytes()[:900])
@@ -194,9 +195,10 @@ def test_a_trial_of_the_recipe_runs_and_replaces_no_weights(tmp_path):
 
 
 def test_a_refit_moves_loose_boxes_onto_their_objects(signs, sign_model):
-    model, dataset = livedet.Model.load(sign_model), read_dataset([signs])
-    stager = Stager(dataset.records, model.bank.window, model.sizes, False, dataset.problems)
-    bank = replace(model.bank, refit=train_refit(SceneStream(stager), model.bank, 0.5))
+    model = livedet.Model.load(sign_model)
+    dataset = read_dataset([signs])
+    stager = SceneComposer(dataset.records, model.bank.window, model.sizes, False, dataset.problems)
+    bank = replace(model.bank, refit=train_box_regressor(SceneStream(stager), model.bank, 0.5))
     gains = []
     for picture, box, _ in map(sign_scene, range(500, 520)):
         loose = (box + np.array([6, -5, 9, -2]))[None].astype(np.float32)

@@ -10,7 +10,7 @@ os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # its idle threads would 
 import click
 
 from livedet.errors import LivedetError
-from livedet.files import check_writable
+from livedet.io.files import check_writable
 
 from .stages import build
 

@@ -8,15 +8,17 @@ import numpy as np
 
 from livedet.boxes import areas, clipped
 from livedet.datasets.scenes import Instance, cut_mask
-from livedet.features.frames import Frame
-from livedet.rendering.hand import joint_box
-from livedet.rendering.skeleton import Floats
+from livedet.io.frames import Frame
+from livedet.synthetic.hand import joint_box
+from livedet.synthetic.skeleton import Floats
 from livedet.training.augmentation import move, streak, warp
 
 from .landmarks import describe_hand
 from .photos import Hand, Mask
 
-SHOWING, IN_FRAME = 0.45, 0.7  # a hand with less of its mask, or of its box, is ignored
+# a hand with less of its mask, or of its box, is ignored
+SHOWING = 0.45
+IN_FRAME = 0.7
 GONE = 0.08
 
 
@@ -56,14 +58,16 @@ class Canvas:
         x0, y0, x1, y1 = clipped(box + np.repeat((-reach, reach), 2), *self.size).astype(int)
         if x1 - x0 < 2 or y1 - y0 < 2:
             return
-        part, size = np.s_[y0:y1, x0:x1], (x1 - x0, y1 - y0)
+        part = np.s_[y0:y1, x0:x1]
+        size = (x1 - x0, y1 - y0)
         layer = cv2.cvtColor(layer, cv2.COLOR_RGBA2mRGBA)
         layer = streak(warp(layer, matrix - [[0, 0, x0], [0, 0, y0]], size), *blur)
         clear = 255 - cv2.extractChannel(layer, 3)
         for hand in self.hands:
             hand.mask[part] = cv2.multiply(hand.mask[part], clear, scale=1 / 255)
         if shadow[0]:
-            shift, soft = np.array([[1, 0, shadow[1]], [0, 1, shadow[2]]]), int(reach / 2) | 1
+            shift = np.array([[1, 0, shadow[1]], [0, 1, shadow[2]]])
+            soft = int(reach / 2) | 1
             shade = cv2.blur(cv2.warpAffine(255 - clear, shift, size), (soft, soft))
             clear = cv2.multiply(
                 clear, 255 - cv2.convertScaleAbs(shade, alpha=shadow[0]), scale=1 / 255
@@ -84,7 +88,8 @@ class Canvas:
     def instances(self) -> list[Instance]:
         found = [Instance(box, ignored=True) for box in self.doubtful]
         for hand in self.hands:
-            whole, showing = joint_box(hand.joints), cv2.sumElems(hand.mask)[0] / hand.area
+            whole = joint_box(hand.joints)
+            showing = cv2.sumElems(hand.mask)[0] / hand.area
             box = clipped(whole, *self.size)
             if showing > SHOWING and areas(box) > IN_FRAME * areas(whole):
                 mask = cut_mask(hand.mask, box) if hand.clean else None

@@ -4,14 +4,22 @@ import numpy as np
 
 from livedet.boxes import centres, sizes
 from livedet.datasets.scenes import Instance
-from livedet.rendering.hand import joint_box
-from livedet.rendering.skeleton import Floats
+from livedet.synthetic.hand import joint_box
+from livedet.synthetic.skeleton import Floats
 
 LABELS = ("open", "flat", "fist", "point", "victory", "three", "thumb-up", "ok", "other")
-POSE_NAMES, ANGLES = ("direction", "handedness"), (True, False)
-WRIST, THUMB, INDEX_KNUCKLE, INDEX_TIP, MIDDLE_KNUCKLE, LITTLE_KNUCKLE = 0, 4, 5, 8, 9, 17
+POSE_NAMES = ("direction", "handedness")
+ANGLES = (True, False)
+WRIST = 0
+THUMB = 4
+INDEX_KNUCKLE = 5
+INDEX_TIP = 8
+MIDDLE_KNUCKLE = 9
+LITTLE_KNUCKLE = 17
 LANDMARK_TRAITS = 42  # the first traits are the landmarks' x and y
-STRAIGHT, CURLED = 0.68, 0.3  # how far a finger reaches past its knuckle, over its length
+# how far a finger reaches past its knuckle, over its length
+STRAIGHT = 0.68
+CURLED = 0.3
 
 
 def _length(vectors: Floats) -> Floats:
@@ -32,7 +40,8 @@ def label_of(joints: Floats) -> str:
     fingers = joints[5:].reshape(4, 4, 3)
     forward = joints[MIDDLE_KNUCKLE] - joints[WRIST]
     palm = float(_length(forward))
-    rays, bones = fingers[:, 3] - fingers[:, 0], _length(np.diff(fingers, axis=1)).sum(1)
+    rays = fingers[:, 3] - fingers[:, 0]
+    bones = _length(np.diff(fingers, axis=1)).sum(1)
     reach = rays @ forward / palm / bones
     out = tuple((reach > STRAIGHT).astype(int))
     gaps = _length(np.diff(fingers[:, 3], axis=0)) / _length(np.diff(fingers[:, 0], axis=0)).mean()
@@ -73,7 +82,8 @@ def describe_hand(
     joints: Floats, handedness: float, box: Floats, mask: np.ndarray | None
 ) -> Instance:
     """Its traits are what makes two hands one mode: landmarks in the box, label and side."""
-    label, whole = label_of(joints), joint_box(joints)
+    label = label_of(joints)
+    whole = joint_box(joints)
     outline = (joints[:, :2] - centres(whole)) / sizes(whole)
     traits = np.hstack([outline.ravel(), 0.15 * (np.array(LABELS) == label), handedness / 20])
     return Instance(box, mask, label, (direction_of(joints), handedness), traits.astype(np.float32))

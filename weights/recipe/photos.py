@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from livedet.boxes import centres, sizes
-from livedet.features.frames import Frame
-from livedet.rendering.hand import joint_box
-from livedet.rendering.skeleton import Floats
-from livedet.training.workers import in_parallel
+from livedet.datasets.parallel import in_parallel
+from livedet.io.frames import Frame
+from livedet.synthetic.hand import joint_box
+from livedet.synthetic.skeleton import Floats
 
 from .landmarks import MIDDLE_KNUCKLE, WRIST, handedness_of
 
@@ -71,7 +71,9 @@ def _cut_out(picture: Frame, note: dict[str, Any]) -> Hand:
     arm, mask = (_fill(note[key], picture.shape) for key in ("with_forearm", "segmentation"))
     x, y, width, height = cv2.boundingRect(np.maximum(arm, mask))
     part = np.s_[max(y - 2, 0) : y + height + 2, max(x - 2, 0) : x + width + 2]
-    origin, arm, mask = np.array([part[1].start, part[0].start]), arm[part], mask[part]
+    origin = np.array([part[1].start, part[0].start])
+    arm = arm[part]
+    mask = mask[part]
     joints[:, :2] -= origin
     palm = joints[MIDDLE_KNUCKLE] - joints[WRIST]
     length = max(1.9 * np.linalg.norm(palm), 0.9 * sizes(joint_box(joints)))
@@ -121,7 +123,8 @@ def _find_skin(photo: Photo) -> Photo:
     picture = cv2.GaussianBlur(photo.picture, (0, 0), 1.2).astype(np.float32) + 8
     inside = np.ones(picture.shape[:2]) if photo.person is None else photo.person / 255
     logs = np.log(picture)
-    red, yellow = logs[..., 2] - logs[..., 1], logs[..., 1] - logs[..., 0]
+    red = logs[..., 2] - logs[..., 1]
+    yellow = logs[..., 1] - logs[..., 0]
     likely = (inside > 0.5) & (red > 0.12) & (red < 0.55) & (yellow > 0) & (yellow < 1.2 * red)
     if photo.hands:
         photo.skin = np.mean([hand.skin for hand in photo.hands], 0)
@@ -137,7 +140,8 @@ def _find_skin(photo: Photo) -> Photo:
 
 
 def _read_labelled(folder: Path) -> list[Photo]:
-    coco, notes = json.loads((folder / "annotations.json").read_text()), defaultdict(list)
+    coco = json.loads((folder / "annotations.json").read_text())
+    notes = defaultdict(list)
     for note in coco["annotations"]:
         notes[note["image_id"]].append(note)
 
@@ -158,7 +162,8 @@ def _read_labelled(folder: Path) -> list[Photo]:
                 if photo.crowded:
                     middle = np.rint(centres(box) + hand.origin).astype(int).tolist()
                     cv2.circle(person, middle, int(0.8 * sizes(box)), 255, -1)
-                (x, y), (height, width) = hand.origin, hand.mask.shape
+                x, y = hand.origin
+                height, width = hand.mask.shape
                 person[y : y + height, x : x + width] |= hand.mask
             photo.person = cv2.GaussianBlur(person, (0, 0), 1)
         return _find_skin(photo)

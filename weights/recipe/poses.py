@@ -5,13 +5,15 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from livedet.rendering.hand import Look, render_hand
-from livedet.rendering.skeleton import SHAPES, Angles, Pose
+from livedet.synthetic.hand import Look, render_hand
+from livedet.synthetic.skeleton import SHAPES, Angles, Pose
 
 from .photos import Hand
 from .props import cloth_colour
 
-LENGTH, CANVAS = 84, 400  # pixels; the canvas holds the forearm whichever way it points
+# pixels; the canvas holds the forearm whichever way it points
+LENGTH = 84
+CANVAS = 400
 DIGITS = ("thumb", "index", "middle", "ring", "little")
 THUMBS = [shape.thumb for shape in SHAPES.values()] + [(35, 45, 10, 15), (35, 20, 10, 10)] * 2
 # Knuckle, middle and end bends: straight, relaxed, cupped, folded, round, clawed, shut.
@@ -30,7 +32,8 @@ def _shaken(angles: Angles, spread: float | Angles, rng: np.random.Generator) ->
 
 def _any_shape(rng: np.random.Generator) -> Pose:
     first, second = CURLS[rng.choice(len(CURLS), 2, p=CURL_ODDS)]
-    curl, apart = first + 0.4 * rng.random() * (second - first), rng.random() ** 2
+    curl = first + 0.4 * rng.random() * (second - first)
+    apart = rng.random() ** 2
     lag = rng.normal(0.06, 0.08) * (curl[0] < 60)  # the little finger's side closes first
     fingers = []
     for finger, out in enumerate(OUT[rng.integers(len(OUT))]):
@@ -61,7 +64,8 @@ def _any_shape(rng: np.random.Generator) -> Pose:
 
 def _gesture(rng: np.random.Generator) -> Pose:
     """A shape as it is shown to a camera: the labelled ones, and three that resemble them."""
-    up, open_hand = SHAPES["thumb-up"], SHAPES["open"]
+    up = SHAPES["thumb-up"]
+    open_hand = SHAPES["open"]
     horns = replace(SHAPES["point"], little=open_hand.little)
     shapes = [*SHAPES.values(), horns, replace(up, little=(-25, 10, 5, 2)), replace(up, view=(95,))]
     pose = shapes[rng.integers(len(shapes))]
@@ -93,8 +97,10 @@ def render_random(rng: np.random.Generator) -> Hand:
     )
     picture, mask, joints = render_hand(pose, look, (CANVAS, CANVAS), (CANVAS / 2,) * 2, LENGTH)
     x, y, width, height = cv2.boundingRect(picture[..., 3])
-    part, joints = np.s_[y : y + height, x : x + width], joints - (x, y, 0)
-    picture, mask = picture[part].copy(), mask[part].copy()
+    part = np.s_[y : y + height, x : x + width]
+    joints = joints - (x, y, 0)
+    picture = picture[part].copy()
+    mask = mask[part].copy()
     arm = np.argwhere(picture[..., 3] > mask)[:, ::-1]
     elbow = joints[0, :2] + 1.55 * (arm.mean(0) - joints[0, :2]) if len(arm) else joints[0, :2]
     skin = np.median(picture[mask >= mask.max() // 2 + mask.max() % 2][:, :3], 0) + 1

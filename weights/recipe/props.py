@@ -6,8 +6,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from livedet.features.frames import Frame
-from livedet.rendering.skeleton import Floats
+from livedet.io.frames import Frame
+from livedet.synthetic.skeleton import Floats
 
 TILE = 128
 LETTERS = list(string.ascii_letters + string.ascii_uppercase + string.digits + "   ")
@@ -37,14 +37,16 @@ def write(picture: Frame, rng: np.random.Generator, height: float) -> None:
     """A caption, or the print on a shirt."""
     text = "".join(rng.choice(LETTERS, rng.integers(3, 14)))
     place = (rng.random(2) * picture.shape[1::-1] * (0.7, 1)).astype(int).tolist()
-    colour, font = [*cloth_colour(rng).tolist(), 255], FONTS[rng.integers(len(FONTS))]
+    colour = [*cloth_colour(rng).tolist(), 255]
+    font = FONTS[rng.integers(len(FONTS))]
     thickness = max(int(height * rng.uniform(0.05, 0.2)), 1)
     cv2.putText(picture, text, place, font, height / 22, colour, thickness, cv2.LINE_AA)
 
 
 def weave(rng: np.random.Generator, photo: Frame) -> Frame:
     """A tile of creased cloth: plain, striped, checked, blotched, or printed with the photo."""
-    size, kind = (TILE, TILE), rng.random()
+    size = (TILE, TILE)
+    kind = rng.random()
     rows, columns = np.indices(size) * rng.uniform(0.25, 1.3)
     pattern: Floats = np.zeros(size)
     if kind < 0.14:
@@ -53,7 +55,8 @@ def weave(rng: np.random.Generator, photo: Frame) -> Frame:
         pattern = (np.sin(rows / 2) > 0) / 2 + (np.sin(columns / 2) > 0) / 2
     elif kind < 0.32:
         pattern = _smooth_noise(rng, (rng.integers(8, 36),) * 2, size) > rng.uniform(0, 1)
-    first, second = cloth_colour(rng), cloth_colour(rng)
+    first = cloth_colour(rng)
+    second = cloth_colour(rng)
     tile = (first + pattern[..., None] * (second - first)).astype(np.uint8)
     if kind > 0.88:
         tile[30:90, 34:94] = cv2.resize(photo, (60, 60), interpolation=cv2.INTER_AREA)
@@ -89,7 +92,8 @@ TORSOS = [
 def neckline(skin: Floats, rng: np.random.Generator) -> Frame:
     """A BGRA throat and the bare V or scoop under it, with hollows, tendons and collarbones."""
     shade = np.full((TILE, TILE), 200, np.uint8)
-    notch, reach = rng.uniform(0.45, 0.65) * TILE, rng.uniform(0.12, 0.25) * TILE
+    notch = rng.uniform(0.45, 0.65) * TILE
+    reach = rng.uniform(0.12, 0.25) * TILE
     for side in (-1, 1):
         for x, y in ((reach, 0.15 * TILE), (0.5 * TILE, notch - rng.uniform(0, 14))):
             ends = np.array([[TILE / 2 + 4 * side, notch], [TILE / 2 + side * x, y]], np.int32)

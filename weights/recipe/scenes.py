@@ -8,10 +8,10 @@ import numpy as np
 
 from livedet.boxes import centres
 from livedet.datasets.scenes import Scene
-from livedet.features.frames import Frame
-from livedet.rendering.hand import joint_box
-from livedet.rendering.skeleton import Floats
-from livedet.rendering.skin import tone_colour
+from livedet.io.frames import Frame
+from livedet.synthetic.hand import joint_box
+from livedet.synthetic.skeleton import Floats
+from livedet.synthetic.skin import tone_colour
 from livedet.training.augmentation import degrade, move, placement, recolour, streak, warp
 
 from . import props
@@ -63,15 +63,19 @@ class Composer:
         self.busts = [photo for photo in photos if photo.source in BUSTS]
         self.people = [photo for photo in photos if photo.source not in PLACES + BUSTS]
         cut = [(photo, hand) for photo in self.people for hand in photo.hands if hand.clean]
-        self.cutouts, self.rendered = [hand for _, hand in cut], rendered
-        self.people_odds, self.cutout_odds = _odds(self.people), _odds([photo for photo, _ in cut])
+        self.cutouts = [hand for _, hand in cut]
+        self.rendered = rendered
+        self.people_odds = _odds(self.people)
+        self.cutout_odds = _odds([photo for photo, _ in cut])
         self.cloths = [props.weave(rng, _choose(self.places, rng)) for _ in range(1500)]
 
     def __call__(self, number: int, rng: Rng) -> Scene:
         canvas = Canvas(self._backdrop(_choose(list(SIZES), rng), rng))
-        length, kind = np.exp(rng.triangular(*np.log(HAND_LENGTHS)[[0, 0, 1]])), rng.random()
+        length = np.exp(rng.triangular(*np.log(HAND_LENGTHS)[[0, 0, 1]]))
+        kind = rng.random()
         skin = tone_colour(rng.random()) * rng.uniform(0.75, 1.1)
-        cloth, spots = _choose(self.cloths, rng), rng.random((8, 2)) * canvas.size
+        cloth = _choose(self.cloths, rng)
+        spots = rng.random((8, 2)) * canvas.size
         if kind < 0.93:
             bust = kind < 0.36
             photo = (
@@ -96,10 +100,12 @@ class Composer:
 
     def gentle(self, number: int, rng: Rng) -> Scene:
         """One person and a hand or two, in ordinary light: what a linear detector can learn."""
-        size, bust = _choose(list(SIZES), rng), rng.random() < 0.35
+        size = _choose(list(SIZES), rng)
+        bust = rng.random() < 0.35
         canvas = Canvas(props.wall(rng, size) if rng.random() < 0.6 else self._backdrop(size, rng))
         photo = _choose(self.busts, rng) if bust else _choose(self.people, rng, self.people_odds)
-        length, cloth = rng.uniform(45, 100), _choose(self.cloths, rng)
+        length = rng.uniform(45, 100)
+        cloth = _choose(self.cloths, rng)
         spots = self._add_person(canvas, photo, length, photo.skin, cloth, rng)
         if bust:
             chest = spots + np.array([0, 2 * length])
@@ -121,7 +127,8 @@ class Composer:
         self, canvas: Canvas, photo: Photo, length: float, skin: Floats, cloth: Frame, rng: Rng
     ) -> Floats:
         """Returns points on their bare skin."""
-        focus, bust = _choose(list(photo.spots), rng), photo.source in BUSTS
+        focus = _choose(list(photo.spots), rng)
+        bust = photo.source in BUSTS
         if photo.hands and rng.random() < 0.85:
             hand = _choose(photo.hands, rng)
             focus = centres(joint_box(hand.joints)) + hand.origin
@@ -129,9 +136,11 @@ class Composer:
         scale = length / photo.hand_length * rng.uniform(0.8, 1.2)
         target = rng.uniform((0.25, 0.2), (0.75, 0.55 if bust else 0.8)) * canvas.size
         matrix = placement(focus, target, scale, turn, rng.random() < 0.5, rng.uniform(0.85, 1.18))
-        picture, (height, width) = photo.picture, photo.picture.shape[:2]
+        picture = photo.picture
+        height, width = photo.picture.shape[:2]
         if skin is not photo.skin:
-            bare, toned = photo.bare / np.float32(255), _tinted(picture, photo.skin, skin)
+            bare = photo.bare / np.float32(255)
+            toned = _tinted(picture, photo.skin, skin)
             picture = cv2.blendLinear(toned, picture, bare, 1 - bare)
         layer = cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA)
         if photo.person is not None and (photo.crowded or bust or rng.random() < 0.6):
@@ -159,7 +168,8 @@ class Composer:
 
     def _add_elbow(self, canvas: Canvas, length: float, skin: Floats, rng: Rng) -> None:
         """A bent arm that ends in no hand."""
-        elbow, angle = rng.random(2) * canvas.size, rng.uniform(0, 2 * np.pi)
+        elbow = rng.random(2) * canvas.size
+        angle = rng.uniform(0, 2 * np.pi)
         for way in (_heading(angle), _heading(angle + rng.uniform(0.3, 2.6))):
             limb = _stretched(elbow + 1.4 * length * way, elbow - 0.2 * length * way, length / 2)
             canvas.paste(props.dress(props.FADING_LIMBS, skin * rng.uniform(0.85, 1.05), rng), limb)
@@ -174,11 +184,13 @@ class Composer:
         rng: Rng,
     ) -> None:
         if rng.random() < RENDERED and self.rendered:
-            hand, turn = _choose(self.rendered, rng), rng.normal(0, 10)
+            hand = _choose(self.rendered, rng)
+            turn = rng.normal(0, 10)
         else:
             hand = _choose(self.cutouts, rng, self.cutout_odds)
             turn = rng.normal(0, 15 if rng.random() < 0.4 else 85)
-        kind, place = rng.random(), rng.uniform(0.05, 0.95, 2) * canvas.size
+        kind = rng.random()
+        place = rng.uniform(0.05, 0.95, 2) * canvas.size
         if kind < 0.3 and canvas.hands:
             beside = _heading(rng.uniform(0, 2 * np.pi)) * rng.uniform(0.3, 0.9) * length
             place = centres(joint_box(canvas.hands[-1].joints)) + beside

@@ -6,26 +6,30 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from livedet.datasets.parallel import in_parallel
 from livedet.datasets.scenes import Scene
 from livedet.features.colour import BINS, Palette
-from livedet.model import Model
-from livedet.scanning.bank import Window
-from livedet.scanning.sizes import Sizes
-from livedet.training.bootstrap import Miner
-from livedet.training.examples import Examples
-from livedet.training.kernels import Matrix, squared_distances
-from livedet.training.network.course import train_networks
-from livedet.training.session import Plan, Session
+from livedet.model.bank import Window
+from livedet.model.model import Model
+from livedet.model.sizes import Sizes
+from livedet.training.network.fit import train_networks
 from livedet.training.settings import Settings
+from livedet.training.stream import SceneStream
+from livedet.training.svm.bank_trainer import BankTrainer, Plan
+from livedet.training.svm.bootstrap import Miner
+from livedet.training.svm.examples import Examples
+from livedet.training.svm.kernels import Matrix, squared_distances
 from livedet.training.validation import Validator
-from livedet.training.workers import SceneStream, in_parallel
 
 from .landmarks import ANGLES, LANDMARK_TRAITS, POSE_NAMES
 from .photos import BUSTS, PLACES, Photo, read_photos
 from .poses import render_random
 from .scenes import Composer
 
-RENDERS, BANK_SCENES, MINED_SCENES, NETWORK_SCENES = 24_000, 30_000, 1_500, 135_000
+RENDERS = 24_000
+BANK_SCENES = 30_000
+MINED_SCENES = 1_500
+NETWORK_SCENES = 135_000
 MODES = 1000
 HELD_SOURCES = ("drone-gestures", "rf-tiwari")
 HELD_EVERY = 12  # one in so many of the pictures without hands is held out too
@@ -54,7 +58,8 @@ def split(photos: list[Photo]) -> tuple[list[Photo], list[Photo]]:
 
 
 def train_bank(composer: Composer, effort: float) -> Model:
-    mined, modes = int(MINED_SCENES * effort) + 8, int(MODES * min(effort, 1)) + 16 * (effort < 1)
+    mined = int(MINED_SCENES * effort) + 8
+    modes = int(MODES * min(effort, 1)) + 16 * (effort < 1)
     plan = Plan(
         Window(10, 10, 1),
         skin_palette(),
@@ -69,7 +74,7 @@ def train_bank(composer: Composer, effort: float) -> Model:
         context=3,
     )
     stream = SceneStream(composer.gentle, 0, fork=True)
-    session = Session(stream, plan, Settings(kernel=landmark_distance, eta=5, rank=48))
+    session = BankTrainer(stream, plan, Settings(kernel=landmark_distance, eta=5, rank=48))
     medoids = session.find_modes(modes)
     session.learn(stream, mined, 1, medoids)
     return session.model(medoids)
@@ -77,13 +82,15 @@ def train_bank(composer: Composer, effort: float) -> Model:
 
 def train(photos: list[Photo], effort: float) -> Model:
     """With scores that are not yet calibrated."""
-    rng, renders = np.random.default_rng(0), range(int(RENDERS * effort))
+    rng = np.random.default_rng(0)
+    renders = range(int(RENDERS * effort))
     rendered = in_parallel(
         lambda i: render_random(np.random.default_rng([1, i])), renders, "rendering", fork=True
     )
     composer = Composer(photos, list(rendered), rng)
     model = train_bank(composer, effort)
-    stream, scenes = SceneStream(composer, 2, fork=True), int(NETWORK_SCENES * effort)
+    stream = SceneStream(composer, 2, fork=True)
+    scenes = int(NETWORK_SCENES * effort)
     miner = Miner(model.bank, model.sizes)
     networks = train_networks(stream, miner, model.modes, scenes, rng, LANDMARK_TRAITS)
     return replace(model, verifier=networks)

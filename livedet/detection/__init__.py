@@ -1,0 +1,1 @@
+"""Finding objects in one frame: the scan, the verifiers and the masks."""

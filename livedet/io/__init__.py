@@ -1,0 +1,1 @@
+"""Files, pictures, tables and video, in and out."""

@@ -1,0 +1,66 @@
+"""From what a user types to a source of frames."""
+
+import math
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from livedet.errors import LivedetError
+from livedet.io.pictures import is_still, read_picture
+from livedet.io.urls import is_url, public_name
+from livedet.io.video.live import Camera, Live
+from livedet.io.video.reader import Reader, open_container
+from livedet.io.video.source import Frames, Source
+from livedet.io.video.stream import History, Stream
+
+RECONNECT = 10.0  # seconds
+# What counts as a video in a folder. A file that is named outright may have any ending.
+SUFFIXES = (
+    ".3gp .asf .avi .dv .flv .gif .h264 .hevc .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .mxf .ogv "
+    ".ts .vob .webm .wmv .y4m"
+)
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES.split()
+
+
+def open_source(
+    source: str | Path,
+    start: float = 0,
+    end: float = math.inf,
+    reconnect: float = RECONNECT,
+    get_ready: Callable[[], None] = lambda: None,
+) -> Source:
+    """A camera's index or device, a URL, `-` for standard input, a picture or a video file.
+
+    `get_ready` is called before a source is opened that may not wait.
+    """
+    if isinstance(source, str):
+        if source == "-":
+            name = "standard input"
+            return Reader(open_container("pipe:0", name), name, start=start, end=end)
+        if source.isdecimal() or source.startswith(("/dev/video", "/dev/v4l/")):
+            device = int(source[:6]) if source.isdecimal() else source
+            get_ready()
+            return Live(Camera(device), lambda: Camera(device), reconnect, end)
+        if is_url(source):
+            url = source.strip()
+            history = History()
+            get_ready()
+            first = Stream(url, history, start, end)
+            return (
+                Live(first, lambda: Stream(url, history), reconnect, end) if first.live else first
+            )
+    if not os.path.exists(source):  # it may be a mistyped URL, and too long for a file's name
+        raise LivedetError(f"cannot read {public_name(str(source))}: there is no such file")
+    return _open_file(Path(source), start, end)
+
+
+def _open_file(path: Path, start: float, end: float) -> Source:
+    if is_still(path):
+        return Frames(str(path), [read_picture(path)], 1, path)
+    if path.is_file() and not path.stat().st_size:
+        raise LivedetError(f"cannot read {path}: it is empty")
+    address = str(path.absolute())  # FFmpeg takes "take:1.mp4" for a URL
+    return Reader(open_container(address, str(path)), str(path), path, start=start, end=end)

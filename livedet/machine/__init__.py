@@ -1,1 +1,0 @@
-"""The processor: compiling kernels, vector instructions and threads."""

@@ -1,0 +1,1 @@
+"""What a model file holds, its schema and its migrations. Nothing here runs a frame."""

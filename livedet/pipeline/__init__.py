@@ -1,0 +1,1 @@
+"""A source through to its outputs, and folders of them."""

@@ -1,0 +1,90 @@
+"""One source from end to end: track, export, show, draw and encode."""
+
+import contextlib
+import itertools
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from livedet.detection.detector import Detector
+from livedet.errors import LivedetError
+from livedet.io.video.source import Shot, Source
+from livedet.io.video.window import Window
+from livedet.pipeline.drafts import Drafts, safeguarded
+from livedet.pipeline.outputs import OpenOutputs, Outputs
+from livedet.pipeline.overlap import ahead
+from livedet.pipeline.viewer import Viewer
+from livedet.tracking.tracker import Tracker
+
+
+@dataclass
+class Outcome:
+    frames: int = 0
+    detections: int = 0
+    whole: bool = False  # it was not stopped early
+    files: list[Path] = field(default_factory=list)  # as they are now named
+    losses: list[str] = field(default_factory=list)
+
+
+def process(
+    source: Source,
+    detector: Detector,
+    outputs: Outputs,
+    window: Window | None = None,
+    advance: Callable[[Shot], object] = lambda _: None,
+) -> Outcome:
+    """Run to the source's end, or until its `stop` is set, and then close it.
+
+    `advance` hears of each shot that is done.
+    """
+    with source, Drafts(outputs.files) as drafts:
+        outcome = write_drafts(source, detector, outputs, drafts, window=window, advance=advance)
+        if outcome.whole:
+            drafts.publish()
+        elif not outcome.frames:
+            drafts.discard()
+    outcome.files = drafts.paths
+    return outcome
+
+
+def write_drafts(
+    source: Source,
+    detector: Detector,
+    outputs: Outputs,
+    drafts: Drafts,
+    *,
+    window: Window | None = None,
+    advance: Callable[[Shot], object] = lambda _: None,
+) -> Outcome:
+    """As `process`, but the source stays open, and the files keep their partial names."""
+    outcome = Outcome(losses=source.losses)
+    tracker = Tracker(detector)
+    viewer = window and Viewer(window, detector, source, hold=source.still)
+    with contextlib.ExitStack() as stack:
+        opened = stack.enter_context(OpenOutputs(outputs, drafts, source))
+        if not source.repeatable:
+            stack.enter_context(safeguarded(drafts.paths))
+        shots = iter(source) if source.live else stack.enter_context(ahead(source, source.stop.set))
+        if (first := next(shots, None)) is None:
+            if source.stop.is_set():
+                return outcome
+            raise LivedetError(f"{source.name} gave no frame")
+        opened.open(first, tuple(detector.model.modes.pose_names.tolist()))
+        drafts.keep = not source.repeatable
+        for shot in itertools.chain([first], shots):
+            began = time.monotonic()
+            found = detector(shot.picture) if source.still else tracker(shot.picture, shot.time)
+            try:
+                opened.export(shot, found)
+                if viewer and not viewer.show(shot, found, began):
+                    source.stop.set()
+            finally:
+                opened.annotate(shot, found)
+            outcome.frames += 1
+            outcome.detections += len(found)
+            advance(shot)
+            if source.stop.is_set():
+                break
+        outcome.whole = source.live or source.still or not source.stop.is_set()
+    return outcome

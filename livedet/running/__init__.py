@@ -1,1 +1,0 @@
-"""Running a detector over footage, and writing what it finds."""

@@ -1,1 +1,0 @@
-"""Running the bank of detectors over a pyramid."""

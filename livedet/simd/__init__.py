@@ -1,0 +1,1 @@
+"""Compiled kernels: vectors, the 8-bit convolution and the thread pool."""

@@ -1,0 +1,34 @@
+"""The scenes that training stages work through."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from livedet.datasets.parallel import Result, in_parallel
+from livedet.datasets.scenes import Scene, SceneSource
+
+
+@dataclass
+class SceneStream:
+    """An endless run of scenes that depends on the seed alone, whatever the threads do."""
+
+    source: SceneSource
+    seed: int = 0
+    progress: bool = True
+    fork: bool = False
+    used: int = 0
+
+    def visit(
+        self, work: Callable[[Scene, np.random.Generator], Result], count: int, stage: str
+    ) -> Iterator[Result]:
+        """Apply `work` to the next `count` scenes."""
+
+        def one(number: int) -> Result:
+            rng = np.random.default_rng([self.seed, number])
+            return work(self.source(number, rng), rng)
+
+        self.used += count
+        return in_parallel(
+            one, range(self.used - count, self.used), stage, self.progress, self.fork
+        )

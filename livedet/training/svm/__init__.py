@@ -1,0 +1,1 @@
+"""The multiplicative-kernel SVM, from examples to a bank of detectors."""

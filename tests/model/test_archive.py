@@ -1,0 +1,164 @@
+import io
+import json
+import zipfile
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import ROOT
+
+import livedet
+from livedet.categories.index import Categories, Sample
+from livedet.model.model import locate
+
+FIXTURES = ROOT / "tests/fixtures"
+MODELS = ["bank", "kernel-boost", "network"]
+PICTURE = cv2.imread(str(FIXTURES / "sign.png"))
+EXPECTED = json.loads((FIXTURES / "expected.json").read_text())
+
+
+def classify(index):
+    return next(index.classify([Sample(FIXTURES, None, PICTURE)]))[1]
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_version_1_models_still_give_their_result(kind):
+    found = livedet.Detector(FIXTURES / f"{kind}-1.npz")(PICTURE)
+    expected = EXPECTED[kind]
+    assert (found.label.tolist(), found.mode.tolist()) == (expected["label"], expected["mode"])
+    np.testing.assert_allclose(found.xyxy, expected["xyxy"], atol=1)
+    np.testing.assert_allclose(found.score, expected["score"], atol=0.02)
+    np.testing.assert_allclose(found.masks().sum((1, 2)), expected["area"], rtol=0.05)
+
+
+def test_a_version_1_index_still_gives_its_result():
+    np.testing.assert_allclose(
+        classify(Categories.load(FIXTURES / "index-1.npz")), EXPECTED["index"], atol=0.02
+    )
+
+
+def test_saving_loses_nothing(tmp_path):
+    livedet.Model.load("hands").save(tmp_path / "copy")
+    before = np.load(locate("hands"))
+    after = np.load(tmp_path / "copy")
+    assert before.files == after.files
+    for name in before:
+        np.testing.assert_array_equal(before[name], after[name])
+    assert locate("hands").stat().st_size < 5e6
+
+
+def altered(tmp_path, kind, change):
+    arrays = dict(np.load(FIXTURES / f"{kind}-1.npz"))
+    change(arrays)
+    np.savez(tmp_path / "odd.npz", **arrays)
+    return tmp_path / "odd.npz"
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("version", lambda old: old + 1, "newer"),
+        ("model.bank.mixing.bias", lambda old: old * np.nan, "non-finite"),
+        ("model.bank.mixing.scale", lambda old: old + 1e38, "huge"),
+        ("model.bank.components.weights", lambda old: old[:, 1:], "do not fit"),
+        ("model.bank.window.rows", lambda old: old + 10**9, "window"),
+        ("model.bank.palette", lambda old: old[:2], "palette"),
+        ("model.bank.boxes", lambda old: old * 0, "box"),
+        ("model.modes.label", lambda old: old.astype(object), "pickled"),
+        ("model.modes.masks", lambda old: old.astype(float), "float64"),
+        ("model.verifier.judge.sources", lambda old: old[::-1], "miswired"),
+        ("model.verifier.sifter.side", lambda old: old * 2, "verdict"),
+        ("model.verifier.kind", lambda old: "os.system", "unknown kind"),
+    ],
+)
+def test_a_bad_array_is_named(tmp_path, name, change, cause):
+    path = altered(tmp_path, "network", lambda arrays: arrays.update({name: change(arrays[name])}))
+    with pytest.raises(livedet.LivedetError, match=f"odd.npz.*{cause}"):
+        livedet.Detector(path)
+
+
+def test_a_file_that_is_huge_once_unpacked_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "bomb.npz", "w") as packed:
+        packed.writestr("version.npy", b"")
+        packed.infolist()[0].file_size = 2**31
+    with pytest.raises(livedet.LivedetError, match="unpacks"):
+        livedet.Detector(tmp_path / "bomb.npz")
+
+
+def test_a_header_that_claims_a_huge_array_is_refused(tmp_path):
+    np.lib.format.write_array_header_1_0(
+        header := io.BytesIO(), {"descr": "<f8", "fortran_order": False, "shape": (10**14,)}
+    )
+    with zipfile.ZipFile(tmp_path / "claim.npz", "w") as packed:
+        packed.writestr("version.npy", header.getvalue())
+    with pytest.raises(livedet.LivedetError, match="cut short"):
+        livedet.Detector(tmp_path / "claim.npz")
+
+
+def test_an_index_is_not_a_model():
+    with pytest.raises(livedet.LivedetError, match="another kind"):
+        livedet.Detector(FIXTURES / "index-1.npz")
+
+
+CHANGES = [
+    lambda a: a[..., 1:],
+    lambda a: a[1:],
+    lambda a: a[:0],
+    lambda a: a[:1],
+    lambda a: a[None],
+    lambda a: a.T,
+    lambda a: a[::-1],
+    lambda a: np.concatenate([a, a]),
+    lambda a: a.ravel()[0],
+    lambda a: a * 0,
+    lambda a: -a,
+    lambda a: a * 2,
+    lambda a: a + 1,
+    lambda a: a - 1,
+    lambda a: a * 10**6,
+    lambda a: a / 10**6,
+    lambda a: a.astype(str),
+    lambda a: a.astype(a.dtype.newbyteorder()),
+    lambda a: (a + 10**11).astype(a.dtype),
+    lambda a: None,
+]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@given(
+    st.sampled_from([*MODELS, "index"]),
+    st.lists(st.tuples(st.integers(0, 999), st.sampled_from(CHANGES)), min_size=1, max_size=2),
+)
+def test_any_altered_file_is_refused_or_runs(tmp_path, kind, changes):
+    def change(arrays):
+        for number, function in changes:
+            name = sorted(arrays)[number % len(arrays)]
+            try:
+                arrays[name] = function(arrays[name])
+            except (TypeError, ValueError, IndexError, OverflowError):
+                continue
+            if arrays[name] is None:
+                del arrays[name]
+
+    path = altered(tmp_path, kind, change)
+    try:
+        loaded = (
+            Categories.load(path) if kind == "index" else livedet.Detector(path, threshold=0.01)
+        )
+    except livedet.LivedetError as error:
+        assert "\n" not in str(error)
+        return
+    if kind == "index":
+        assert len(classify(loaded)) == len(loaded.names)
+    else:
+        assert np.isfinite(livedet.Tracker(loaded)(PICTURE).xyxy).all()
+
+
+@given(st.floats(0, 0.999), st.binary(max_size=8))
+def test_a_cut_file_is_refused(tmp_path, share, tail):
+    whole = (FIXTURES / "bank-1.npz").read_bytes()
+    (tmp_path / "cut.npz").write_bytes(whole[: int(share * len(whole))] + tail)
+    with pytest.raises(livedet.LivedetError, match="cut short"):
+        livedet.Detector(tmp_path / "cut.npz")
