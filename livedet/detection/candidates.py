@@ -1,15 +1,17 @@
-"""What passes from the bank to a verifier, and from a verifier to the detector."""
+"""What passes from the bank to a verifier."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from livedet.arrays import Floats, Integers, Selection
+from livedet.boxes import Boxes
 
 
 class Candidates(NamedTuple):
-    boxes: NDArray[np.float32]  # (N, 4) frame pixels
-    margin: NDArray[np.float32]  # (N,) uncalibrated; higher is surer
-    mode: NDArray[np.int32]  # (N,) the bank's best detector there
+    """Windows, which overlap."""
 
-    def take(self, index: Any) -> "Candidates":
-        return Candidates(self.boxes[index], self.margin[index], self.mode[index])
+    boxes: Boxes  # (N, 4) frame pixels
+    margin: Floats  # (N,) uncalibrated; higher is surer
+    mode: Integers  # (N,) the bank's best detector there
+
+    def take(self, rows: Selection) -> "Candidates":
+        return Candidates(self.boxes[rows], self.margin[rows], self.mode[rows])

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+
+from livedet.arrays import Bytes, Flags, Floats, Indices, Selection, Strings
+from livedet.boxes import Boxes
+from livedet.model.calibration import Calibration
+from livedet.model.modes import Modes
 
 EDGE = 127.5  # a soft mask's value on the outline
 
@@ -14,11 +18,11 @@ EDGE = 127.5  # a soft mask's value on the outline
 class Detection(NamedTuple):
     """One row of `Detections`."""
 
-    xyxy: NDArray[np.float32]
+    xyxy: Boxes
     score: float
     mode: int
     label: str
-    pose: NDArray[np.float32]
+    pose: Floats
     track_id: int
 
 
@@ -26,50 +30,73 @@ class Detection(NamedTuple):
 class Detections:
     """Parallel arrays, best first. Indexing it as a NumPy array gives another `Detections`."""
 
-    xyxy: NDArray[np.float32]  # (N, 4) frame pixels
-    score: NDArray[np.float32]  # (N,) calibrated, 0 to 1
-    mode: NDArray[np.intp]  # (N,) the bank detector that won
-    label: NDArray[np.str_]  # (N,) its label, "" if it has none
-    pose: NDArray[np.float32]  # (N, P) its parameters
-    track_id: NDArray[np.intp]  # (N,) -1 when untracked
-    soft_masks: NDArray[np.uint8]  # (N, S, S) 0 to 255, each stretched over its box
+    xyxy: Boxes  # (N, 4) float32 frame pixels
+    score: Floats  # (N,) calibrated, 0 to 1
+    mode: Indices  # (N,) the bank detector that won
+    label: Strings  # (N,) its label, "" if it has none
+    pose: Floats  # (N, P) its parameters
+    track_id: Indices  # (N,) -1 when untracked
+    soft_masks: Bytes  # (N, S, S) 0 to 255, each stretched over its box
     pose_names: tuple[str, ...]
     labels: tuple[str, ...]  # all that the model can give
     frame_size: tuple[int, int]  # width, height
 
     @classmethod
-    def empty(cls) -> "Detections":
-        none = np.zeros(0, np.float32)
-        numbers = np.zeros(0, np.intp)
+    def of_modes(
+        cls,
+        modes: Modes,
+        calibration: Calibration,
+        *,
+        boxes: Boxes,
+        margin: Floats,
+        mode: Indices,
+        masks: Bytes,
+        track_id: Indices,
+        frame_size: tuple[int, int],
+    ) -> "Detections":
+        """Give each object its score, and its mode's label and pose."""
         return cls(
-            none.reshape(0, 4),
-            none,
-            numbers,
-            none.astype(str),
-            none.reshape(0, 0),
-            numbers,
-            np.zeros((0, 1, 1), np.uint8),
-            (),
-            (),
-            (0, 0),
+            xyxy=boxes,
+            score=calibration.score(margin),
+            mode=mode,
+            label=modes.label[mode],
+            pose=modes.pose[mode],
+            track_id=track_id,
+            soft_masks=masks,
+            pose_names=tuple(modes.pose_names.tolist()),
+            labels=modes.labels,
+            frame_size=frame_size,
+        )
+
+    @classmethod
+    def empty(cls) -> "Detections":
+        return cls(
+            xyxy=np.zeros((0, 4), np.float32),
+            score=np.zeros(0, np.float32),
+            mode=np.zeros(0, np.intp),
+            label=np.zeros(0, str),
+            pose=np.zeros((0, 0), np.float32),
+            track_id=np.zeros(0, np.intp),
+            soft_masks=np.zeros((0, 1, 1), np.uint8),
+            pose_names=(),
+            labels=(),
+            frame_size=(0, 0),
         )
 
     def __len__(self) -> int:
         return len(self.score)
 
-    def __getitem__(self, index: Any) -> "Detections":
+    def __getitem__(self, index: Selection) -> "Detections":
         rows = np.atleast_1d(np.arange(len(self))[index])
-        return Detections(
-            self.xyxy[rows],
-            self.score[rows],
-            self.mode[rows],
-            self.label[rows],
-            self.pose[rows],
-            self.track_id[rows],
-            self.soft_masks[rows],
-            self.pose_names,
-            self.labels,
-            self.frame_size,
+        return replace(
+            self,
+            xyxy=self.xyxy[rows],
+            score=self.score[rows],
+            mode=self.mode[rows],
+            label=self.label[rows],
+            pose=self.pose[rows],
+            track_id=self.track_id[rows],
+            soft_masks=self.soft_masks[rows],
         )
 
     def __iter__(self) -> Iterator[Detection]:
@@ -86,7 +113,7 @@ class Detections:
     def __repr__(self) -> str:
         return f"Detections({list(self)})"
 
-    def masks(self) -> NDArray[np.bool_]:
+    def masks(self) -> Flags:
         """(N, height, width): the pixels of each object."""
         masks = np.zeros((len(self), *self.frame_size[::-1]), bool)
         for mask, soft, box in zip(masks, self.soft_masks, self.xyxy, strict=True):
@@ -95,29 +122,28 @@ class Detections:
                 mask[y0:y1, x0:x1] = cv2.resize(soft, (x1 - x0, y1 - y0)) > EDGE
         return masks
 
-    def outlines(self) -> list[NDArray[np.float32]]:
+    def outlines(self) -> list[Floats]:
         """For each object, the (K, 2) polygon round its mask's largest part, in frame pixels."""
-        outlines = []
-        for soft, box in zip(self.soft_masks, self.xyxy, strict=True):
-            fine = cv2.resize(soft, None, fx=2, fy=2) > EDGE
-            parts = cv2.findContours(
-                fine.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-            )[0]
-            points = np.zeros((0, 2), np.float32)
-            if parts:
-                largest = cv2.approxPolyDP(max(parts, key=cv2.contourArea), 1, closed=True)
-                points = largest[:, 0].astype(np.float32) / (len(fine) - 1)
-            outlines.append(box[:2] + points * (box[2:] - box[:2]))
-        return outlines
+        pairs = zip(self.soft_masks, self.xyxy, strict=True)
+        return [box[:2] + _outline(soft) * (box[2:] - box[:2]) for soft, box in pairs]
 
     def moved(self, x: float, y: float, frame_size: tuple[int, int]) -> "Detections":
         """The same objects in a larger frame, in which this one's corner lies at (x, y)."""
-        return replace(
-            self, xyxy=self.xyxy + np.array([x, y] * 2, np.float32), frame_size=frame_size
-        )
+        boxes = self.xyxy + np.array([x, y, x, y], np.float32)
+        return replace(self, xyxy=boxes, frame_size=frame_size)
 
     def mirrored(self) -> "Detections":
         """Boxes and masks as they lie in the frame's mirror image. Poses are left as they are."""
         boxes = self.xyxy[:, [2, 1, 0, 3]]
         boxes[:, ::2] = self.frame_size[0] - boxes[:, ::2]
         return replace(self, xyxy=boxes, soft_masks=self.soft_masks[:, :, ::-1].copy())
+
+
+def _outline(soft: Bytes) -> Floats:
+    """In units where the box runs from 0 to 1."""
+    fine = cv2.resize(soft, None, fx=2, fy=2) > EDGE
+    parts, _ = cv2.findContours(fine.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not parts:
+        return np.zeros((0, 2), np.float32)
+    largest = cv2.approxPolyDP(max(parts, key=cv2.contourArea), 1, closed=True)
+    return largest[:, 0].astype(np.float32) / (len(fine) - 1)

@@ -1,21 +1,26 @@
 """Finding objects in one frame."""
 
 import math
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from livedet.boxes import Boxes, clipped, extents, sizes
+from livedet.arrays import Indices
+from livedet.boxes import clipped, extents, sizes
 from livedet.detection.detections import Detections
-from livedet.detection.masks import SIDE, refine_masks
-from livedet.detection.patches import NOWHERE, Patches, cover_frame, effort_for
-from livedet.detection.scanner import VOTING, WIDE, Gate, Scanner
-from livedet.detection.verifiers.cascade import Cascade
-from livedet.detection.verifiers.interface import Verified, Verifier
-from livedet.detection.verifiers.voting import BankAlone
+from livedet.detection.masks import refine_masks
+from livedet.detection.observations import FULL_SEARCH, Observations, Search
+from livedet.detection.patches import (
+    NOWHERE,
+    Patches,
+    cover_area,
+    cover_frame,
+    cover_objects,
+    effort_for,
+)
+from livedet.detection.scanner import Scanner
+from livedet.detection.verifiers.interface import Request, Verified
+from livedet.detection.verifiers.registry import choose_verifier
 from livedet.errors import LivedetError
-from livedet.features.hog import CELL
 from livedet.features.pyramid import Pyramid, build_pyramid
 from livedet.io.files import PathLike
 from livedet.io.frames import MIN_SIDE, Frame, check_frame
@@ -25,16 +30,6 @@ from livedet.simd.threadpool import cores
 
 MOST_THREADS = 4  # by default: a frame has too few tasks for more
 FRAME_EFFORT = 48  # about a whole frame's; one object in a small search is not a crowd
-NO_BOXES = np.zeros((0, 4), np.float32)
-
-
-class Observations(NamedTuple):
-    """Objects before their modes are settled, which a tracker does over several frames."""
-
-    boxes: Boxes
-    margin: NDArray[np.float32]
-    merits: NDArray[np.float32]  # (N, modes)
-    masks: NDArray[np.uint8]
 
 
 class Detector:
@@ -62,27 +57,103 @@ class Detector:
         verifier: str = "auto",
         threads: int | None = None,
     ) -> None:
-        self.model = model = model if isinstance(model, Model) else Model.load(model)
+        self.model = model if isinstance(model, Model) else Model.load(model)
         self.threads = min(cores(), MOST_THREADS) if threads is None else int(threads)
-        offered = ["auto", "none", *([model.verifier.name] if model.verifier else [])]
-        if verifier not in offered:
-            raise LivedetError(f"this model's verifiers are {', '.join(offered)}, not {verifier!r}")
-        self._verifier: Verifier = BankAlone(model.bank)
-        self.calibration = model.bank_calibration
-        if model.verifier and verifier != "none":
-            self._verifier = model.verifier.start(model.bank, self.threads)
-            self.calibration = model.verifier_calibration
-        self.gate = WIDE if isinstance(self._verifier, Cascade) else VOTING
+        self._scanner = Scanner(self.model.bank, self.threads)
+        self._verifier, self.calibration = choose_verifier(self.model, verifier, self.threads)
         self.threshold = self.calibration.threshold if threshold is None else float(threshold)
         self.min_size = min_size
         self.max_size = max_size
         self.max_detections = int(max_detections)
         self._check_settings()
-        self._scanner = Scanner(model.bank, self.threads)
-        self._names = (
-            tuple(model.modes.pose_names.tolist()),
-            tuple(sorted(set(model.modes.label.tolist()))),
+
+    def __call__(self, frame: Frame) -> Detections:
+        """`frame` is uint8 BGR, BGRA or grey."""
+        pyramid = self.pyramid(frame)
+        objects = self.observe(pyramid)
+        return Detections.of_modes(
+            self.model.modes,
+            self.calibration,
+            boxes=objects.boxes,
+            margin=objects.margin,
+            mode=objects.mode_scores.argmax(1),
+            masks=objects.masks,
+            track_id=np.full(len(objects.boxes), -1),
+            frame_size=(pyramid.width, pyramid.height),
         )
+
+    def pyramid(self, frame: Frame) -> Pyramid:
+        """A frame's octaves, from the finest that this detector needs."""
+        frame = check_frame(frame)
+        height, width = frame.shape[:2]
+        if min(height, width) < MIN_SIDE:
+            blank = build_pyramid(np.zeros((MIN_SIDE, MIN_SIDE, 1), np.uint8))
+            return blank._replace(width=width, height=height)
+        bank = self.model.bank
+        smallest, _ = self.model.sizes.within(width, height, self.min_size, self.max_size)
+        finest = smallest / (bank.window.span * bank.features.cell)  # frame pixels to a sample
+        return build_pyramid(frame, finest, self.threads)
+
+    def observe(self, pyramid: Pyramid, search: Search = FULL_SEARCH) -> Observations:
+        """Scan, verify, score the modes and draw the masks. This is all that a tracker asks."""
+        threshold = self.calibration.margin(self.threshold)
+        floor = threshold + search.least_evidence / self.calibration.slope
+        verified = self._scan_and_verify(pyramid, search, floor)
+        verified = verified.take(self._reportable(verified, pyramid, floor))
+
+        mode_scores = self._scanner.margins(pyramid, verified.boxes)
+        if verified.mode_scores is not None:
+            mode_scores = mode_scores + verified.mode_scores
+        verified = verified._replace(boxes=clipped(verified.boxes, pyramid.width, pyramid.height))
+        masks = refine_masks(pyramid, verified, self.model.modes.masks[mode_scores.argmax(1)])
+        return Observations(
+            boxes=verified.boxes,
+            margin=verified.margin,
+            log_odds=self.calibration.log_odds(verified.margin),
+            evidence=self.calibration.slope * (verified.margin - threshold),
+            mode_scores=mode_scores,
+            masks=masks,
+        )
+
+    def _scan_and_verify(self, pyramid: Pyramid, search: Search, floor: float) -> Verified:
+        """Once, and again with more effort for as long as that turns up a crowd."""
+        patches = self._patches(pyramid, search)
+        effort = effort_for(patches)
+        needs = self._verifier.needs
+        gate = needs.repeated_gate if search.repeated else needs.gate
+        sure = self.calibration.margin(self.calibration.threshold)
+        crowding = 1.0  # how many times the usual effort
+        while True:
+            candidates = self._scanner.scan(pyramid, patches, gate.widened(crowding))
+            request = Request(search.expected, int(effort * crowding), floor)
+            verified = self._verifier.verify(pyramid, candidates, request)
+            objects = min(int((verified.margin >= sure).sum()), self.max_detections)
+            needed = objects * needs.windows_an_object / max(effort, FRAME_EFFORT)
+            if needed <= crowding:
+                return verified
+            crowding = max(needed, 2 * crowding)
+
+    def _patches(self, pyramid: Pyramid, search: Search) -> Patches:
+        width = pyramid.width
+        height = pyramid.height
+        if min(width, height) < MIN_SIDE:
+            return NOWHERE
+        bank = self.model.bank
+        size_range = self.model.sizes.within(width, height, self.min_size, self.max_size)
+        levels = bank.features.levels_per_octave
+        everywhere = cover_frame(bank.window, levels, (width, height), size_range)
+        if search.everywhere:
+            return everywhere
+        in_areas = cover_area(bank.window, everywhere, search.areas)
+        return np.concatenate([in_areas, cover_objects(bank.window, everywhere, search.near)])
+
+    def _reportable(self, verified: Verified, pyramid: Pyramid, floor: float) -> Indices:
+        visible = extents(clipped(verified.boxes, pyramid.width, pyramid.height)).min(1) >= 1
+        wanted = visible & (verified.margin >= floor)
+        if self.min_size or self.max_size:  # a verifier can move a box far from its window's size
+            size = sizes(verified.boxes)
+            wanted &= (size >= (self.min_size or 0)) & (size <= (self.max_size or math.inf))
+        return wanted.nonzero()[0][: self.max_detections]
 
     def _check_settings(self) -> None:
         if not 0 <= self.threshold <= 1:
@@ -94,82 +165,3 @@ class Detector:
             raise LivedetError(f"min_size, {self.min_size}, is above max_size, {self.max_size}")
         if min(self.max_detections, self.threads) < 1:
             raise LivedetError("max_detections and threads must be at least 1")
-
-    def __call__(self, frame: Frame) -> Detections:
-        """`frame` is uint8 BGR, BGRA or grey."""
-        pyramid, patches = self.prepare(frame)
-        seen = self.search(
-            pyramid, patches, NO_BOXES, self.calibration.margin(self.threshold), self.gate
-        )
-        mode = seen.merits.argmax(1)
-        untracked = np.full(len(seen.boxes), -1)
-        return self.describe(seen.boxes, seen.margin, mode, seen.masks, untracked, pyramid)
-
-    def prepare(self, frame: Frame) -> tuple[Pyramid, Patches]:
-        """A frame's pyramid, and the patches of a full scan."""
-        frame = check_frame(frame)
-        window = self.model.bank.window
-        height, width = frame.shape[:2]
-        if min(height, width) < MIN_SIDE:
-            blank = build_pyramid(np.zeros((MIN_SIDE, MIN_SIDE, 1), np.uint8))
-            return blank._replace(width=width, height=height), NOWHERE
-        smallest, largest = self.model.sizes.within(width, height, self.min_size, self.max_size)
-        pyramid = build_pyramid(frame, smallest / (window.span * CELL), self.threads)
-        return pyramid, cover_frame(window, width, height, smallest, largest)
-
-    def search(
-        self, pyramid: Pyramid, patches: Patches, expected: Boxes, floor: float, gate: Gate
-    ) -> Observations:
-        """The objects in some patches, or at `expected` boxes, whose margin reaches `floor`."""
-        verdict = self._verify(pyramid, patches, expected, floor, gate)
-        boxes = clipped(verdict.boxes, pyramid.width, pyramid.height)
-        wanted = (verdict.margin >= floor) & (extents(boxes).min(1) >= 1)
-        if self.min_size or self.max_size:  # a verifier can move a box far from its window's size
-            size = sizes(verdict.boxes)
-            wanted &= (size >= (self.min_size or 0)) & (size <= (self.max_size or math.inf))
-        kept = wanted.nonzero()[0][: self.max_detections]
-        merits = self._scanner.margins(pyramid, verdict.boxes[kept])
-        verdict = verdict._replace(boxes=boxes).take(kept)
-        if verdict.preference is not None:
-            merits = merits + verdict.preference
-        masks = refine_masks(pyramid, verdict, self.model.modes.masks[merits.argmax(1)])
-        return Observations(verdict.boxes, verdict.margin, merits, masks)
-
-    def _verify(
-        self, pyramid: Pyramid, patches: Patches, expected: Boxes, floor: float, gate: Gate
-    ) -> Verified:
-        """Scan and verify, and again with more effort for as long as that turns up a crowd."""
-        effort = effort_for(patches)
-        sure = self.calibration.margin(self.calibration.threshold)
-        crowding = 1.0
-        while True:
-            candidates = self._scanner.scan(pyramid, patches, gate.widened(crowding))
-            windows = int(effort * crowding)
-            verdict = self._verifier.verify(pyramid, candidates, expected, windows, floor)
-            needed = self._crowding(int((verdict.margin >= sure).sum()), effort)
-            if needed <= crowding:
-                return verdict
-            crowding = max(needed, 2 * crowding)
-
-    def _crowding(self, objects: int, effort: int) -> float:
-        """How many times the usual effort it takes to leave room beyond so many objects."""
-        windows = min(objects, self.max_detections) * self._verifier.windows_an_object
-        return max(windows / max(effort, FRAME_EFFORT), 1)
-
-    def describe(
-        self, boxes: Boxes, margin: Any, mode: Any, masks: Any, ids: Any, pyramid: Pyramid
-    ) -> Detections:
-        """Give each object its score, and its mode's label and pose."""
-        modes = self.model.modes
-        size = (pyramid.width, pyramid.height)
-        return Detections(
-            boxes,
-            self.calibration.score(margin),
-            mode,
-            modes.label[mode],
-            modes.pose[mode],
-            ids,
-            masks.reshape(-1, SIDE, SIDE),
-            *self._names,
-            size,
-        )

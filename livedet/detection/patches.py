@@ -1,95 +1,114 @@
-"""Where to scan: the pyramid's levels, cut into patches of windows."""
+"""Where to scan: the pyramid's levels, cut into patches of windows. A patch is a thread's task."""
 
 import functools
+import itertools
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from livedet.arrays import Floats
 from livedet.boxes import Boxes
 from livedet.model.bank import BLOCK, Window
-from livedet.simd.jit import kernel
+from livedet.simd.jit import inner, kernel
 
-LEVELS_PER_OCTAVE = 3
-OVERHANG = 0.15  # how much of an object may lie outside the frame
+OVERHANG = 0.15  # how much of an object may lie outside the frame, or outside an area
 PATCH_BLOCKS = 64  # a patch's longest side, which bounds a thread's memory
 MOST_EFFORT = 1000
-# how far, in its sizes, and by what ratio an object may stray
-NEAR_PLACE = 0.5
-NEAR_SCALE = 1.4
+LARGE_SCAN = 20_000  # blocks, past which the effort grows with them and not with their root
+NEAR_PLACE = 0.5  # how far, in its sizes, an object may stray from where it was expected
+NEAR_SCALE = 1.4  # and by what ratio of size
 
-# Rows of (left, top, cell, rows, columns): the first window's corner and the cell's side in frame
-# pixels, then the patch's size in blocks.
-Patches = NDArray[np.float64]
+# One row a patch: its first window's corner and a cell's side, in frame pixels, then its blocks.
+Patches = Floats
+LEFT, TOP, CELL_SIDE, BLOCKS_ACROSS, BLOCKS_DOWN = range(5)
 NOWHERE: Patches = np.zeros((0, 5))
 
 
-def _axis(length: float, cell: float, cells: int, margin: int) -> tuple[float, int]:
-    """The first window's start, and how many blocks there are, centred along one axis."""
+def _pieces(length: float, cell: float, cells: int, margin: int) -> list[tuple[float, int]]:
+    """Along one axis, centred on it: where each patch starts, and its number of blocks."""
     room = length / cell - (cells - 2 * margin) * (1 - 2 * OVERHANG)
     blocks = max(math.ceil((room + 1) / BLOCK), 1)
-    return (length - (blocks * BLOCK - 1 + cells) * cell) / 2, blocks
-
-
-def _pieces(start: float, blocks: int, cell: float) -> list[tuple[float, int]]:
+    start = (length - (blocks * BLOCK - 1 + cells) * cell) / 2
     cuts = np.linspace(0, blocks, math.ceil(blocks / PATCH_BLOCKS) + 1).round().astype(int)
     return list(zip(start + cuts[:-1] * BLOCK * cell, np.diff(cuts), strict=True))
 
 
 @functools.lru_cache(maxsize=64)
 def cover_frame(
-    window: Window, width: int, height: int, smallest: float, largest: float
+    window: Window,
+    levels_per_octave: int,
+    frame_size: tuple[int, int],
+    size_range: tuple[float, float],
 ) -> Patches:
-    """Patches that hold every object from `smallest` to `largest` pixels long, finest first."""
-    levels = math.floor(math.log2(largest / smallest) * LEVELS_PER_OCTAVE + 0.5) + 1
-    patches: list[tuple[Any, ...]] = []
+    """Patches that hold every object whose length in pixels is in this range, finest first."""
+    width, height = frame_size
+    smallest, largest = size_range
+    levels = math.floor(math.log2(largest / smallest) * levels_per_octave + 0.5) + 1
+    patches = []
     for level in range(levels):
-        cell = smallest / window.span * 2 ** (level / LEVELS_PER_OCTAVE)
-        down = _pieces(*_axis(height, cell, window.rows, window.margin), cell)
-        across = _pieces(*_axis(width, cell, window.columns, window.margin), cell)
-        patches += [(x, y, cell, rows, columns) for y, rows in down for x, columns in across]
+        cell = smallest / window.span * 2 ** (level / levels_per_octave)
+        rows = _pieces(height, cell, window.rows, window.margin)
+        columns = _pieces(width, cell, window.columns, window.margin)
+        for (top, down), (left, across) in itertools.product(rows, columns):
+            patches.append((left, top, cell, across, down))
     return np.array(patches, np.float64).reshape(-1, 5)
 
 
 def effort_for(patches: Patches) -> int:
     """How many of the bank's windows in these patches a verifier should look at."""
-    blocks = float(patches[:, 3] @ patches[:, 4])
-    return min(math.ceil(0.75 * math.sqrt(blocks) * max(blocks / 20_000, 1) ** 0.5), MOST_EFFORT)
+    blocks = float(patches[:, BLOCKS_ACROSS] @ patches[:, BLOCKS_DOWN])
+    effort = 0.75 * math.sqrt(blocks) * max(blocks / LARGE_SCAN, 1) ** 0.5
+    return min(math.ceil(effort), MOST_EFFORT)
 
 
 def cover_area(window: Window, everywhere: Patches, areas: Boxes) -> Patches:
     """The part of a full scan whose objects could reach into these boxes."""
-    return _cut(everywhere, areas.astype(np.float32), *window.shape, window.span, False)
+    return _cut(everywhere, areas.astype(np.float32), window.shape, window.span, False)
 
 
 def cover_objects(window: Window, everywhere: Patches, boxes: Boxes) -> Patches:
     """The part of a full scan that lies near these objects in place and in scale."""
-    return _cut(everywhere, boxes, *window.shape, window.span, True)
+    return _cut(everywhere, boxes, window.shape, window.span, True)
+
+
+@inner
+def _fits_scale(box: Boxes, shape: tuple[int, int], span: int, cell: float) -> bool:
+    rows, columns = shape
+    own_cell = max((box[2] - box[0]) / columns, (box[3] - box[1]) / rows)
+    ratio = own_cell * max(rows, columns) / span / cell
+    return 1 / NEAR_SCALE < ratio < NEAR_SCALE
+
+
+@inner
+def _narrow(patch: Floats, axis: int, cells: int, low: float, high: float) -> None:
+    """Keep the blocks whose centres lie from `low` to `high` on an axis. There may be none."""
+    cell = patch[CELL_SIDE]
+    centre = patch[LEFT + axis] + cell * (cells + BLOCK - 1) / 2  # of the first block
+    first = max(np.ceil((low - centre) / (BLOCK * cell)), 0)
+    last = np.floor((high - centre) / (BLOCK * cell))
+    patch[LEFT + axis] += first * BLOCK * cell
+    patch[BLOCKS_ACROSS + axis] = min(last + 1, patch[BLOCKS_ACROSS + axis]) - first
 
 
 @kernel
-def _cut(everywhere: Patches, boxes: Any, rows: int, columns: int, span: int, near: bool) -> Any:
+def _cut(
+    everywhere: Patches, boxes: Boxes, shape: tuple[int, int], span: int, near: bool
+) -> Patches:
     parts = np.empty((len(everywhere) * len(boxes), 5))
     count = 0
     for i in range(len(everywhere)):
-        cell = everywhere[i, 2]
+        cell = everywhere[i, CELL_SIDE]
+        reach = (NEAR_PLACE if near else OVERHANG) * span * cell
         for j in range(len(boxes)):
-            cells = max((boxes[j, 2] - boxes[j, 0]) / columns, (boxes[j, 3] - boxes[j, 1]) / rows)
-            ratio = cells * max(rows, columns) / span / cell
-            if near and not 1 / NEAR_SCALE < ratio < NEAR_SCALE:
+            if near and not _fits_scale(boxes[j], shape, span, cell):
                 continue
-            parts[count, 2] = cell
-            for axis, length in enumerate((columns, rows)):
+            for column in range(5):
+                parts[count, column] = everywhere[i, column]
+            for axis in range(2):
                 low = np.float64(boxes[j, axis])
                 high = np.float64(boxes[j, axis + 2])
-                slack = 0.15
                 if near:
-                    low, high, slack = (low + high) / 2, (low + high) / 2, NEAR_PLACE
-                centre = everywhere[i, axis] + cell * (length + BLOCK - 1) / 2  # of the first block
-                first = max(np.ceil((low - slack * span * cell - centre) / (BLOCK * cell)), 0)
-                last = np.floor((high + slack * span * cell - centre) / (BLOCK * cell))
-                parts[count, axis] = everywhere[i, axis] + first * BLOCK * cell
-                parts[count, 4 - axis] = min(last + 1, everywhere[i, 4 - axis]) - first
-            count += parts[count, 3] > 0 and parts[count, 4] > 0
+                    low = high = (low + high) / 2
+                _narrow(parts[count], axis, shape[1 - axis], low - reach, high + reach)
+            count += parts[count, BLOCKS_ACROSS] > 0 and parts[count, BLOCKS_DOWN] > 0
     return parts[:count]

@@ -1,25 +1,27 @@
 """Scoring the whole bank at every position and scale, behind its gate."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from livedet.arrays import Bytes, Floats, Integers
 from livedet.boxes import Boxes
 from livedet.detection.candidates import Candidates
-from livedet.detection.patches import Patches
+from livedet.detection.patches import BLOCKS_ACROSS, BLOCKS_DOWN, CELL_SIDE, LEFT, TOP, Patches
 from livedet.features.colour import Palette
 from livedet.features.hog import CHANNELS, compute_cells, make_workspace
 from livedet.features.pyramid import Pyramid, grid_of
 from livedet.model.bank import BLOCK, Bank
-from livedet.simd.convolution import PackedFilters, convolve, pack
+from livedet.simd.convolution import ROWS, WIDTH, Inputs, Outputs, PackedFilters, convolve, pack
 from livedet.simd.jit import inner, kernel
-from livedet.simd.threadpool import Job, first_task, next_task, share
+from livedet.simd.threadpool import Job, first_task, next_task, run_tasks
 from livedet.simd.vectors import LANES, largest, load, maximum, view
 
-COMPONENTS, MIXING, GATE_COMPONENTS, GATE_MIXING = range(4)
+# The packed layers. Each is followed by the layer that mixes it.
+COMPONENTS = 0
+GATE_COMPONENTS = 2
 BATCH = 32  # windows scored at once
-FLOOR = 64.0  # added to a margin, it gives a float whose bits are in an integer's order
+LIFT = 64.0  # added to a margin, it gives a positive float, whose bits are in an integer's order
 
 
 class Gate(NamedTuple):
@@ -33,207 +35,230 @@ class Gate(NamedTuple):
         return Gate(self.share * crowding**0.5, self.breadth * crowding**0.5)
 
 
-# Each keeps over 98% of an exhaustive scan's detections. Windows that vote need their neighbours.
-WIDE = Gate(0.0, 3.8)
-VOTING = Gate(0.0, 4.8)
 NARROW = Gate(0.04, 0.48)  # for searches that are repeated: mining, and tracking
 
 
-class _Packed(NamedTuple):
-    layers: PackedFilters
+class _PackedBank(NamedTuple):
+    filters: PackedFilters
     palette: Palette
-    boxes: NDArray[np.float32]
-    rows: int
+    boxes: Boxes
+    rows: int  # of a window
     columns: int
+
+
+class _Plan(NamedTuple):
+    patches: Patches
+    slots: Integers  # where each patch's windows start in the result, and where the last end
 
 
 class Scanner:
     """A bank, packed for the kernels."""
 
     def __init__(self, bank: Bank, threads: int = 1) -> None:
-        layers = pack([bank.components, bank.mixing, bank.gate_components, bank.gate_mixing])
-        self._bank = _Packed(layers, bank.palette, bank.boxes, *bank.window.shape)
+        filters = pack([bank.components, bank.mixing, bank.gate_components, bank.gate_mixing])
+        self._bank = _PackedBank(filters, bank.palette, bank.boxes, *bank.window.shape)
         self._window = bank.window
         self._threads = threads
 
     def scan(self, pyramid: Pyramid, patches: Patches, gate: Gate) -> Candidates:
         """The best mode, its margin and its box, for each window that passes the gate."""
-        slots = _allot(patches, *gate)
+        plan = _Plan(patches, _allot(patches, gate.share, gate.breadth))
+        count = plan.slots[-1]
         found = Candidates(
-            np.empty((slots[-1], 4), np.float32),
-            np.empty(slots[-1], np.float32),
-            np.empty(slots[-1], np.int32),
+            boxes=np.empty((count, 4), np.float32),
+            margin=np.empty(count, np.float32),
+            mode=np.empty(count, np.int32),
         )
-        share(_scan, len(patches), self._threads, pyramid, self._bank, patches, slots, found)
+        run_tasks(_scan, len(patches), self._threads, pyramid, self._bank, plan, found)
         return found
 
-    def margins(self, pyramid: Pyramid, boxes: Boxes) -> NDArray[np.float32]:
+    def margins(self, pyramid: Pyramid, boxes: Boxes) -> Floats:
         """(N, modes): every mode's margin on the window round each box."""
-        return _margins(pyramid, self._bank, self._window.around(boxes))[:, : len(self._bank.boxes)]
+        padded = _margins(pyramid, self._bank, self._window.around(boxes))
+        return padded[:, : len(self._bank.boxes)]
 
 
 @kernel
-def _allot(patches: Patches, portion: float, breadth: float) -> Any:
-    """Where each patch's windows start in the result."""
+def _allot(patches: Patches, share: float, breadth: float) -> Integers:
     slots = np.zeros(len(patches) + 1, np.int64)
     for i in range(len(patches)):
-        blocks = patches[i, 3] * patches[i, 4]
-        quota = min(blocks, portion * blocks + breadth * np.sqrt(blocks) + 1)
+        blocks = patches[i, BLOCKS_ACROSS] * patches[i, BLOCKS_DOWN]
+        quota = min(blocks, share * blocks + breadth * np.sqrt(blocks) + 1)
         slots[i + 1] = slots[i] + BLOCK * BLOCK * int(quota)
     return slots
 
 
-class _Scratch(NamedTuple):
-    middle: NDArray[np.uint8]
-    middle_starts: NDArray[np.int32]
-    margins: NDArray[np.float32]
-    margin_starts: NDArray[np.int32]
+class _Batch(NamedTuple):
+    """Room for the outputs of a pair of layers on BATCH windows."""
+
+    layer: int  # the first of the pair
+    components: Outputs
+    margins: Outputs
 
 
 @kernel
-def _make_scratch(table: Any) -> _Scratch:
-    inner_width = table[0, 2]
-    outer_width = table[1, 2]
-    scratch = _Scratch(
-        np.empty(BATCH * inner_width, np.uint8),
-        np.empty(BATCH, np.int32),
-        np.empty(BATCH * outer_width, np.float32),
-        np.empty(BATCH, np.int32),
-    )
+def _make_batch(table: Integers, layer: int) -> _Batch:
+    rank = table[layer, WIDTH]
+    modes = table[layer + 1, WIDTH]
+    components = Outputs(np.empty(BATCH * rank, np.uint8), np.empty(BATCH, np.int32))
+    margins = Outputs(np.empty(BATCH * modes, np.float32), np.empty(BATCH, np.int32))
     for i in range(BATCH):
-        scratch.middle_starts[i] = i * inner_width
-        scratch.margin_starts[i] = i * outer_width
-    return scratch
+        components.starts[i] = i * rank
+        margins.starts[i] = i * modes
+    return _Batch(layer, components, margins)
 
 
 @inner
-def _apply(
-    layers: PackedFilters, first: int, cells: Any, starts: Any, pitch: int, to: _Scratch
-) -> None:
-    """Run a pair of layers on a batch of windows."""
-    middle = to.middle_starts[: len(starts)]
-    convolve(layers, first, cells, starts, pitch, to.middle, middle)
-    convolve(layers, first + 1, to.middle, middle, pitch, to.margins, to.margin_starts)
+def _score(filters: PackedFilters, windows: Inputs, batch: _Batch) -> None:
+    """Every mode's margin, on up to BATCH windows."""
+    convolve(filters, batch.layer, windows, batch.components)
+    components = Inputs(batch.components.data, batch.components.starts[: len(windows.starts)], 0)
+    convolve(filters, batch.layer + 1, components, batch.margins)
 
 
 @inner
-def _best(scratch: _Scratch, site: int) -> Any:
-    """The highest margin of a window, above a floor that keeps its bits in an integer's order."""
-    start = scratch.margin_starts[site]
-    best = maximum(load(scratch.margins, start, LANES), -FLOOR)
-    for mode in range(LANES, scratch.margin_starts[1], LANES):
-        best = maximum(load(scratch.margins, start + mode, LANES), best)
-    return largest(view(best + FLOOR, np.int32))
+def _best_key(margins: Outputs, window: int) -> int:
+    """A window's highest margin, as an integer that keeps the margins' order."""
+    start = margins.starts[window]
+    best = maximum(load(margins.data, start, LANES), -LIFT)
+    for mode in range(LANES, margins.starts[1], LANES):
+        best = maximum(load(margins.data, start + mode, LANES), best)
+    return largest(view(best + LIFT, np.int32))
 
 
 @inner
-def _gate(bank: _Packed, cells: Any, starts: Any, pitch: int, to: _Scratch, promise: Any) -> None:
-    for first in range(0, len(starts), BATCH):
-        batch = starts[first : first + BATCH]
-        _apply(bank.layers, GATE_COMPONENTS, cells, batch, pitch, to)
-        for site in range(len(batch)):
-            promise[first + site] = _best(to, site)
+def _best_mode(margins: Outputs, window: int, modes: int) -> int:
+    """First the vector that holds it, and then its lane."""
+    start = margins.starts[window]
+    best = _best_key(margins, window)
+    mode = 0
+    while largest(view(load(margins.data, start + mode, LANES) + LIFT, np.int32)) < best:
+        if mode + LANES >= modes:
+            break
+        mode += LANES
+    for other in range(mode, min(mode + LANES, modes)):
+        if margins.data[start + other] > margins.data[start + mode]:
+            mode = other
+    return mode
 
 
 @inner
-def _cut(promise: Any, quota: int) -> int:
-    """The highest value that at least `quota` of the blocks reach."""
+def _score_blocks(filters: PackedFilters, blocks: Inputs, batch: _Batch, keys: Integers) -> None:
+    """The gate's estimate of each block's best margin."""
+    for first in range(0, len(keys), BATCH):
+        starts = blocks.starts[first : first + BATCH]
+        _score(filters, Inputs(blocks.data, starts, blocks.pitch), batch)
+        for i in range(len(starts)):
+            keys[first + i] = _best_key(batch.margins, i)
+
+
+@inner
+def _kth_largest(keys: Integers, count: int) -> int:
+    """The highest value that at least `count` of the keys reach, found a bit at a time."""
     cut = 0
     for bit in range(30, -1, -1):
         trial = np.int32(cut | 1 << bit)
-        count = 0
-        for i in range(len(promise)):
-            count += promise[i] >= trial
-        if count >= quota:
+        reaching = 0
+        for i in range(len(keys)):
+            reaching += keys[i] >= trial
+        if reaching >= count:
             cut = int(trial)
     return cut
 
 
 @inner
-def _open(starts: Any, promise: Any, pitch: int, windows: Any) -> None:
-    """Fill `windows` with those of the most promising blocks."""
-    cut = _cut(promise, len(windows) // BLOCK**2)
+def _choose_windows(blocks: Inputs, keys: Integers, starts: Integers) -> None:
+    """Fill `starts` with the windows of the blocks whose keys are highest."""
+    cut = _kth_largest(keys, len(starts) // BLOCK**2)
     count = 0
     for tied in (False, True):
-        for block in range(len(promise)):
-            if count < len(windows) and (promise[block] == cut if tied else promise[block] > cut):
+        for block in range(len(keys)):
+            passes = keys[block] == cut if tied else keys[block] > cut
+            if passes and count < len(starts):
                 for i in range(BLOCK**2):
-                    windows[count + i] = starts[block] + i // BLOCK * pitch + i % BLOCK * CHANNELS
+                    within = i // BLOCK * blocks.pitch + i % BLOCK * CHANNELS
+                    starts[count + i] = blocks.starts[block] + within
                 count += BLOCK**2
 
 
 @inner
-def _record(bank: _Packed, scratch: _Scratch, site: int, corner: Any, found: Any, at: int) -> None:
-    """Write down a window's best mode. `corner` is its left, top and cell size."""
-    start = scratch.margin_starts[site]
-    best = _best(scratch, site)
-    mode = 0
-    while largest(view(load(scratch.margins, start + mode, LANES) + FLOOR, np.int32)) < best:
-        if mode + LANES >= len(bank.boxes):
-            break
-        mode += LANES
-    for other in range(mode, min(mode + LANES, len(bank.boxes))):
-        if scratch.margins[start + other] > scratch.margins[start + mode]:
-            mode = other
-    found.margin[at] = scratch.margins[start + mode]
-    found.mode[at] = mode
+def _place_box(bank: _PackedBank, mode: int, corner: tuple[float, ...], box: Boxes) -> None:
+    """A mode's box in the frame. `corner` is its window's left and top, and a cell's side."""
+    left, top, cell = corner
     for side in range(0, 4, 2):
-        found.boxes[at, side] = corner[0] + bank.boxes[mode, side] * bank.columns * corner[2]
-        found.boxes[at, side + 1] = corner[1] + bank.boxes[mode, side + 1] * bank.rows * corner[2]
+        box[side] = left + bank.boxes[mode, side] * bank.columns * cell
+        box[side + 1] = top + bank.boxes[mode, side + 1] * bank.rows * cell
+
+
+@inner
+def _score_windows(
+    bank: _PackedBank, patch: Floats, windows: Inputs, batch: _Batch, found: Candidates
+) -> None:
+    """Write down each window's best mode."""
+    cell = patch[CELL_SIDE]
+    for first in range(0, len(windows.starts), BATCH):
+        starts = windows.starts[first : first + BATCH]
+        _score(bank.filters, Inputs(windows.data, starts, windows.pitch), batch)
+        for i in range(len(starts)):
+            mode = _best_mode(batch.margins, i, len(bank.boxes))
+            found.mode[first + i] = mode
+            found.margin[first + i] = batch.margins.data[batch.margins.starts[i] + mode]
+            left = patch[LEFT] + starts[i] % windows.pitch // CHANNELS * cell
+            top = patch[TOP] + starts[i] // windows.pitch * cell
+            _place_box(bank, mode, (left, top, cell), found.boxes[first + i])
 
 
 @kernel
-def _scan(
-    turn: Job, pyramid: Pyramid, bank: _Packed, patches: Patches, slots: Any, found: Candidates
-) -> None:
-    gated = _make_scratch(bank.layers.table[GATE_COMPONENTS:])
-    scored = _make_scratch(bank.layers.table[COMPONENTS:])
-    trim = (bank.rows + BLOCK - 1 - bank.layers.table[GATE_COMPONENTS, 3]) // 2
-    task = first_task(turn)
+def _blocks(bank: _PackedBank, cells: Bytes, pitch: int, down: int, across: int) -> Inputs:
+    """What the gate sees of each block: its windows, less their margin."""
+    starts = np.empty(down * across, np.int32)
+    for y in range(down):
+        for x in range(across):
+            starts[y * across + x] = BLOCK * (y * pitch + x * CHANNELS)
+    margin = (bank.rows + BLOCK - 1 - bank.filters.table[GATE_COMPONENTS, ROWS]) // 2
+    return Inputs(cells[margin * (pitch + CHANNELS) :], starts, pitch)
+
+
+@kernel
+def _scan(job: Job, pyramid: Pyramid, bank: _PackedBank, plan: _Plan, found: Candidates) -> None:
+    """For each patch: its HOG cells, the gate on its blocks, and the bank on those that pass."""
+    gate_batch = _make_batch(bank.filters.table, np.int64(GATE_COMPONENTS))
+    bank_batch = _make_batch(bank.filters.table, np.int64(COMPONENTS))
+    task = first_task(job)
     while task >= 0:
-        left = patches[task, 0]
-        top = patches[task, 1]
-        cell = patches[task, 2]
-        down = int(patches[task, 3])
-        across = int(patches[task, 4])
+        patch = plan.patches[task]
+        down = int(patch[BLOCKS_DOWN])
+        across = int(patch[BLOCKS_ACROSS])
         rows = down * BLOCK - 1 + bank.rows
         columns = across * BLOCK - 1 + bank.columns
-        cells = np.empty(rows * columns * CHANNELS, np.uint8)
         pitch = columns * CHANNELS
-        work = make_workspace(columns)
-        compute_cells(pyramid, (left, top, cell, cell), rows, columns, bank.palette, work, cells)
+        cells = np.empty(rows * pitch, np.uint8)
+        grid = (patch[LEFT], patch[TOP], patch[CELL_SIDE], patch[CELL_SIDE])
+        compute_cells(pyramid, grid, rows, columns, bank.palette, make_workspace(columns), cells)
 
-        starts = np.empty(down * across, np.int32)
-        promise = np.empty(down * across, np.int32)
-        for y in range(down):
-            for x in range(across):
-                starts[y * across + x] = BLOCK * (y * pitch + x * CHANNELS)
-        _gate(bank, cells[trim * (pitch + CHANNELS) :], starts, pitch, gated, promise)
-        windows = np.empty(slots[task + 1] - slots[task], np.int32)
-        _open(starts, promise, pitch, windows)
+        blocks = _blocks(bank, cells, pitch, down, across)
+        keys = np.empty(down * across, np.int32)
+        _score_blocks(bank.filters, blocks, gate_batch, keys)
 
-        for first in range(0, len(windows), BATCH):
-            batch = windows[first : first + BATCH]
-            _apply(bank.layers, COMPONENTS, cells, batch, pitch, scored)
-            for site in range(len(batch)):
-                y = batch[site] // pitch
-                x = batch[site] % pitch // CHANNELS
-                corner = (left + x * cell, top + y * cell, cell)
-                _record(bank, scored, site, corner, found, slots[task] + first + site)
-        task = next_task(turn)
+        first = plan.slots[task]
+        windows = Inputs(cells, np.empty(plan.slots[task + 1] - first, np.int32), pitch)
+        _choose_windows(blocks, keys, windows.starts)
+        own = Candidates(found.boxes[first:], found.margin[first:], found.mode[first:])
+        _score_windows(bank, patch, windows, bank_batch, own)
+        task = next_task(job)
 
 
 @kernel
-def _margins(pyramid: Pyramid, bank: _Packed, windows: Boxes) -> Any:
-    scored = _make_scratch(bank.layers.table[COMPONENTS:])
+def _margins(pyramid: Pyramid, bank: _PackedBank, windows: Boxes) -> Floats:
+    batch = _make_batch(bank.filters.table, np.int64(COMPONENTS))
     work = make_workspace(bank.columns)
-    cells = np.empty(bank.rows * bank.columns * CHANNELS, np.uint8)
-    margins = np.empty((len(windows), scored.margin_starts[1]), np.float32)
+    pitch = bank.columns * CHANNELS
+    window = Inputs(np.empty(bank.rows * pitch, np.uint8), np.zeros(1, np.int32), pitch)
+    margins = np.empty((len(windows), batch.margins.starts[1]), np.float32)
     for i in range(len(windows)):
         grid = grid_of(windows[i], bank.rows, bank.columns)
-        compute_cells(pyramid, grid, bank.rows, bank.columns, bank.palette, work, cells)
-        first = scored.middle_starts[:1]
-        _apply(bank.layers, COMPONENTS, cells, first, bank.columns * CHANNELS, scored)
+        compute_cells(pyramid, grid, bank.rows, bank.columns, bank.palette, work, window.data)
+        _score(bank.filters, window, batch)
         for mode in range(margins.shape[1]):
-            margins[i, mode] = scored.margins[mode]
+            margins[i, mode] = batch.margins.data[mode]
     return margins

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from livedet.io.frames import Frame
 from livedet.simd.convolution import whole
 from livedet.simd.jit import inner, kernel
-from livedet.simd.threadpool import Job, first_task, next_task, share
+from livedet.simd.threadpool import Job, first_task, next_task, run_tasks
 from livedet.simd.vectors import (
     LANES,
     convert,
@@ -65,7 +65,7 @@ def build_pyramid(frame: Frame, finest: float = 1, threads: int = 1) -> Pyramid:
     source = np.ascontiguousarray(frame).reshape(-1)
     source.flags.writeable = False  # read-only frames would otherwise compile a second kernel
     band = 2 ** (len(octaves) - 1)
-    share(_build, -(-(height // shrink) // band), threads, source, channels, pyramid, band)
+    run_tasks(_build, -(-(height // shrink) // band), threads, source, channels, pyramid, band)
     return pyramid
 
 

@@ -1,55 +1,49 @@
 """What a model knows about each of its modes, beyond the detector."""
 
+import functools
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from livedet.arrays import Bytes, Flags, Floats, Strings
+from livedet.boxes import Boxes
 from livedet.errors import require
 
 MODE_MASK = 32  # pixels a side
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Modes:
     """Parallel arrays, one row a mode. Label and pose are those of its medoid."""
 
-    label: NDArray[np.str_]  # "" where unlabelled
-    pose: NDArray[np.float32]  # (modes, P)
-    masks: NDArray[
-        np.uint8
-    ]  # (modes, MODE_MASK, MODE_MASK) stretched over the box; 128 is the edge
-    support: NDArray[np.float16]  # (modes, K): the largest shares of its foreground weight, falling
-    origin: NDArray[np.str_]  # the medoid's picture, relative to its data set; "" if none
-    origin_boxes: NDArray[np.float32]  # (modes, 4): the medoid in that picture, from 0 to 1
-    pose_names: NDArray[np.str_]  # (P,)
-    angular: NDArray[np.bool_]  # (P,) True for degrees that wrap at 360
+    label: Strings  # "" where unlabelled
+    pose: Floats  # (modes, P)
+    masks: Bytes  # (modes, MODE_MASK, MODE_MASK) stretched over the box; 128 is the edge
+    support: Floats  # (modes, K): the largest shares of its foreground weight, falling
+    origin: Strings  # the medoid's picture, relative to its data set; "" if none
+    origin_boxes: Boxes  # (modes, 4): the medoid in that picture, from 0 to 1
+    pose_names: Strings  # (P,)
+    angular: Flags  # (P,) True for degrees that wrap at 360
 
     def __post_init__(self) -> None:
         count = self.label.size
-        pose = self.pose_names.size
-        shapes = (
-            self.label,
-            self.origin,
-            self.pose,
-            self.masks,
-            self.origin_boxes,
-            self.pose_names,
-            self.angular,
-        )
-        wanted = [
-            (count,),
-            (count,),
-            (count, pose),
-            (count, MODE_MASK, MODE_MASK),
-            (count, 4),
-            (pose,),
-            (pose,),
-        ]
-        fitting = [array.shape for array in shapes] == wanted and self.support.shape[:-1] == (
-            count,
+        parameters = self.pose_names.size
+        fitting = (
+            self.label.shape == self.origin.shape == self.support.shape[:-1] == (count,)
+            and self.pose.shape == (count, parameters)
+            and self.masks.shape == (count, MODE_MASK, MODE_MASK)
+            and self.origin_boxes.shape == (count, 4)
+            and self.pose_names.shape == self.angular.shape == (parameters,)
         )
         require(count and fitting, "its modes' arrays do not fit together")
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+    @functools.cached_property
+    def labels(self) -> tuple[str, ...]:
+        """Each label once, in order."""
+        return tuple(sorted(set(self.label.tolist())))
 
     @property
     def parameters(self) -> list[tuple[str, bool]]:
@@ -58,6 +52,3 @@ class Modes:
 
     def with_origin(self, names: list[str]) -> "Modes":
         return replace(self, origin=np.array(names, str))
-
-    def __len__(self) -> int:
-        return len(self.label)

@@ -1,4 +1,4 @@
-"""Convolutions in 8 bits: the one kernel that serves the gate, the bank and the network."""
+"""Convolutions in 8 bits: the one kernel that serves the gate, the bank and the networks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,24 +9,28 @@ from numba import types
 from numba.extending import overload
 from numpy.typing import NDArray
 
+from livedet.arrays import Bytes, Floats, Integers, Numbers
 from livedet.errors import require
-from livedet.simd.jit import inner
+from livedet.simd.jit import Compiled, inner
 from livedet.simd.products import tile
-from livedet.simd.vectors import LANES, convert, load, maximum, minimum, store
+from livedet.simd.vectors import LANES, Lanes, convert, load, maximum, minimum, store
 
-TOP = 127  # the largest input to a layer
+TOP = 127  # the largest input to a convolution
 MIDDLE = 64  # stands for zero in inputs that have a sign
 MOST_FILTERS = 16384
 SITES = 8  # inputs multiplied at once
+NEVER = -1e9  # the bias of a filter that is only padding: far below any real answer
+# The columns of `PackedFilters.table`. A word is four bytes, and WORDS counts those of one row.
+FIRST_WEIGHT, FIRST_FILTER, WIDTH, ROWS, WORDS = range(5)
 
 
 @dataclass(frozen=True)
 class Filters:
-    """Filters that give `(weights . input) * scale + bias`."""
+    """Each gives `(weights . input) * scale + bias`."""
 
     weights: NDArray[np.int8]  # (filters, rows, columns, channels); channels a multiple of 4
-    scale: NDArray[np.float32]
-    bias: NDArray[np.float32]
+    scale: Floats
+    bias: Floats
 
     def __post_init__(self) -> None:
         shape = self.weights.shape
@@ -35,26 +39,48 @@ class Filters:
         require(shape[0] <= MOST_FILTERS, f"a layer has over {MOST_FILTERS} filters")
 
     @classmethod
-    def quantised(cls, weights: NDArray[Any], bias: NDArray[Any], centre: Any = 0) -> "Filters":
+    def quantised(cls, weights: Floats, bias: Floats, centre: Numbers | float = 0) -> "Filters":
         """Round float filters, keeping their answer to the typical input `centre` exact."""
         scale = np.maximum(np.abs(weights).max((1, 2, 3)), 1e-12) / TOP
         rounded = np.rint(weights / scale[:, None, None, None])
-        bias = bias + ((weights - rounded * scale[:, None, None, None]) * centre).sum((1, 2, 3))
+        error = weights - rounded * scale[:, None, None, None]
+        bias = bias + (error * centre).sum((1, 2, 3))
         return cls(rounded.astype(np.int8), scale.astype(np.float32), bias.astype(np.float32))
+
+    def __len__(self) -> int:
+        return len(self.weights)
 
     @property
     def width(self) -> int:
         """Outputs for each site: the filters, padded to whole vectors."""
-        return whole(len(self.weights))
+        return whole(len(self))
+
+    def dequantised(self) -> Floats:
+        return self.weights * self.scale[:, None, None, None]
 
 
 class PackedFilters(NamedTuple):
-    """PackedFilters packed for `convolve`."""
+    """The filters of several layers, laid out for `convolve`."""
 
-    weights: NDArray[np.int32]  # for each layer (block of 16 filters, word, filter)
-    scale: NDArray[np.float32]
-    bias: NDArray[np.float32]
-    table: NDArray[np.int64]  # (layer, 5): first weight, first filter, width, rows, words a row
+    weights: Integers  # for each layer (block of 16 filters, word, filter)
+    scale: Floats
+    bias: Floats
+    table: Integers  # (layer, 5)
+
+
+class Inputs(NamedTuple):
+    """Where a convolution reads. A site is one place at which the filters are applied."""
+
+    data: Bytes  # flat
+    starts: Integers  # (sites,) the first byte under the filters
+    pitch: int  # bytes between rows
+
+
+class Outputs(NamedTuple):
+    """Where it writes: floats as they are, or bytes that are rounded into 0 to TOP."""
+
+    data: Numbers  # flat
+    starts: Integers  # (sites,) where the first filter's answer goes
 
 
 def whole(count: int, unit: int = LANES) -> int:
@@ -62,7 +88,7 @@ def whole(count: int, unit: int = LANES) -> int:
     return -(-count // unit) * unit
 
 
-def aligned(values: NDArray[Any]) -> NDArray[Any]:
+def aligned(values: Numbers) -> Numbers:
     """A flat copy that starts on a cache line, where whole vectors load twice as fast."""
     room = np.empty(values.size + 64, values.dtype)
     start = -room.ctypes.data % 64 // values.itemsize
@@ -71,24 +97,31 @@ def aligned(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def pack(layers: Sequence[Filters]) -> PackedFilters:
-    """Filters added as padding answer far below any real one."""
-    weights, scale, bias, table = (list[Any]() for _ in range(4))
-    for layer in layers:
-        filters, rows, columns, channels = layer.weights.shape
-        padding = (0, layer.width - filters)
-        flat = np.pad(layer.weights.reshape(filters, -1), (padding, (0, 0)))
-        words = np.ascontiguousarray(flat).view(np.int32).reshape(layer.width // LANES, LANES, -1)
-        firsts = sum(map(len, weights)), sum(map(len, bias))
-        table.append((*firsts, layer.width, rows, columns * channels // 4))
-        weights.append(words.transpose(0, 2, 1).ravel())
-        scale.append(np.pad(layer.scale, padding))
-        bias.append(np.pad(layer.bias, padding, constant_values=-1e9))
-    joined = (aligned(np.concatenate(parts)) for parts in (weights, scale, bias))
-    return PackedFilters._make([*joined, np.array(table, np.int64)])
+    weights: list[Integers] = []
+    scale: list[Floats] = []
+    bias: list[Floats] = []
+    table = []
+    for filters in layers:
+        count, rows, columns, channels = filters.weights.shape
+        first_weight = sum(map(len, weights))
+        first_filter = sum(map(len, bias))
+        table.append((first_weight, first_filter, filters.width, rows, columns * channels // 4))
+        padding = (0, filters.width - count)
+        flat = np.pad(filters.weights.reshape(count, -1), (padding, (0, 0)))
+        words = np.ascontiguousarray(flat).view(np.int32)
+        weights.append(words.reshape(filters.width // LANES, LANES, -1).transpose(0, 2, 1).ravel())
+        scale.append(np.pad(filters.scale, padding))
+        bias.append(np.pad(filters.bias, padding, constant_values=NEVER))
+    return PackedFilters(
+        weights=aligned(np.concatenate(weights)),
+        scale=aligned(np.concatenate(scale)),
+        bias=aligned(np.concatenate(bias)),
+        table=np.array(table, np.int64),
+    )
 
 
-def _put(target: Any, index: int, values: Any) -> None:
-    """Store floats as they are, or round them into 0 to 127 where the target holds bytes."""
+def _put(target: Numbers, index: int, values: Lanes) -> None:
+    """Store floats as they are, or round them into 0 to TOP where the target holds bytes."""
 
 
 @overload(_put, jit_options={"_nrt": False})  # type: ignore[typeddict-unknown-key]
@@ -103,33 +136,29 @@ def _put_by_type(target: Any, index: Any, values: Any) -> Any:
     return rounded if target.dtype == types.uint8 else exact
 
 
-def _sweep(sites: int, blocks: int) -> Any:
+def _sweep(sites: int, blocks: int) -> Compiled:
+    """A loop over all sites that keeps `sites` x `blocks` vectors of sums in registers."""
     multiply = tile(sites, blocks)
 
     def sweep(
-        layers: PackedFilters,
-        index: int,
-        column: int,
-        source: Any,
-        starts: Any,
-        pitch: int,
-        target: Any,
-        ends: Any,
+        filters: PackedFilters, layer: int, column: int, source: Inputs, target: Outputs
     ) -> None:
         """Apply `blocks` blocks of filters, from number `column` on, at every site."""
-        runs = layers.table[index, 3]
-        words = layers.table[index, 4]
-        offset = layers.table[index, 0] + column * runs * words
-        first_filter = layers.table[index, 1] + column
+        data, starts, pitch = source
+        rows = filters.table[layer, ROWS]
+        words = filters.table[layer, WORDS]
+        offset = filters.table[layer, FIRST_WEIGHT] + column * rows * words
+        first_filter = filters.table[layer, FIRST_FILTER] + column
         for step in range(0, len(starts), sites):
-            first = min(step, len(starts) - sites)
-            sums = multiply(source, starts, first, layers.weights, offset, runs, words, pitch)
+            first = min(step, len(starts) - sites)  # the last tile overlaps the one before
+            sums = multiply(data, starts, first, filters.weights, offset, rows, words, pitch)
             for block in range(blocks):
-                scale = load(layers.scale, first_filter + block * LANES, LANES)
-                bias = load(layers.bias, first_filter + block * LANES, LANES)
+                scale = load(filters.scale, first_filter + block * LANES, LANES)
+                bias = load(filters.bias, first_filter + block * LANES, LANES)
                 for site in range(sites):
                     values = convert(sums[site * blocks + block], np.float32) * scale + bias
-                    _put(target, ends[np.uint64(first + site)] + column + block * LANES, values)
+                    start = target.starts[np.uint64(first + site)]
+                    _put(target.data, start + column + block * LANES, values)
 
     sweep.__qualname__ += f"_{sites}_{blocks}"
     return inner(sweep)
@@ -142,25 +171,21 @@ _lone = _sweep(1, 1)
 
 
 @inner
-def convolve(
-    layers: PackedFilters, index: int, source: Any, starts: Any, pitch: int, target: Any, ends: Any
-) -> None:
-    """Apply a layer at the bytes `starts` of `source`, whose rows are `pitch` bytes apart.
-
-    Site i's outputs go to `target` from element `ends[i]` on.
-    """
+def convolve(filters: PackedFilters, layer: int, source: Inputs, target: Outputs) -> None:
+    """Apply one layer's filters at every site of `source`."""
+    width = filters.table[layer, WIDTH]
+    many = len(source.starts) >= SITES
     column = 0
-    width = layers.table[index, 2]
     while column < width:
-        if len(starts) >= SITES and width - column >= 2 * LANES:
-            _wide(layers, index, column, source, starts, pitch, target, ends)
+        if many and width - column >= 2 * LANES:
+            _wide(filters, layer, column, source, target)
             column += 2 * LANES
-        elif len(starts) >= SITES:
-            _narrow(layers, index, column, source, starts, pitch, target, ends)
+        elif many:
+            _narrow(filters, layer, column, source, target)
             column += LANES
         elif width - column >= 4 * LANES:
-            _lone_wide(layers, index, column, source, starts, pitch, target, ends)
+            _lone_wide(filters, layer, column, source, target)
             column += 4 * LANES
         else:
-            _lone(layers, index, column, source, starts, pitch, target, ends)
+            _lone(filters, layer, column, source, target)
             column += LANES

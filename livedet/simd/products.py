@@ -1,4 +1,4 @@
-"""The 8-bit dot product under the gate, the bank and the network, for each kind of processor.
+"""The 8-bit dot product under the gate, the bank and the networks, for each kind of processor.
 
 Inputs stay within 0 to 127. Then no instruction set saturates or minds their sign, and all of them
 give exactly the same sums.
@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba import types
 from numba.core import cgutils
 
@@ -27,64 +28,74 @@ from livedet.simd.vectors import (
 I8 = ir.IntType(8)
 I16 = ir.IntType(16)
 I64 = ir.IntType(64)
+# Given 32-bit sums, inputs and weights, it adds four products of bytes to each sum.
+DotProduct = Callable[[IRBuilder, Value, Value, Value], Value]
 
 
-def _as(builder: Any, value: Any, element: Any) -> Any:
+def _as(builder: IRBuilder, value: Value, element: ir.IntType) -> Value:
     count = value.type.count * value.type.element.width // element.width
     return builder.bitcast(value, ir.VectorType(element, count))
 
 
-def _single(name: str) -> Callable[..., Any]:
-    return lambda builder, sums, x, w: call(
-        builder, name, sums.type, sums, _as(builder, x, I8), _as(builder, w, I8)
-    )
+def _instruction(name: str) -> DotProduct:
+    def step(builder: IRBuilder, sums: Value, x: Value, w: Value) -> Value:
+        return call(builder, name, sums.type, sums, _as(builder, x, I8), _as(builder, w, I8))
+
+    return step
 
 
-def _avx2(builder: Any, sums: Any, x: Any, w: Any) -> Any:
+def _avx2(builder: IRBuilder, sums: Value, x: Value, w: Value) -> Value:
     halves = ir.VectorType(I16, 16)
-    pairs = call(
-        builder, "llvm.x86.avx2.pmadd.ub.sw", halves, _as(builder, x, I8), _as(builder, w, I8)
-    )
+    x = _as(builder, x, I8)
+    w = _as(builder, w, I8)
+    pairs = call(builder, "llvm.x86.avx2.pmadd.ub.sw", halves, x, w)
     fours = call(builder, "llvm.x86.avx2.pmadd.wd", sums.type, pairs, halves([1] * 16))
     return builder.add(sums, fours)
 
 
-def _portable(builder: Any, sums: Any, x: Any, w: Any) -> Any:
+def _portable(builder: IRBuilder, sums: Value, x: Value, w: Value) -> Value:
     x = _as(builder, x, I16)
     w = _as(builder, w, I16)
     eight = x.type([8] * x.type.count)
-    sixteen = sums.type([16] * sums.type.count)
-    even = builder.mul(
-        builder.and_(x, x.type([255] * x.type.count)), builder.ashr(builder.shl(w, eight), eight)
-    )
+    even_x = builder.and_(x, x.type([255] * x.type.count))
+    even = builder.mul(even_x, builder.ashr(builder.shl(w, eight), eight))
     odd = builder.mul(builder.lshr(x, eight), builder.ashr(w, eight))
     pairs = _as(builder, builder.add(even, odd), I32)
+    sixteen = sums.type([16] * sums.type.count)
     low = builder.ashr(builder.shl(pairs, sixteen), sixteen)
     high = builder.ashr(pairs, sixteen)
     return builder.add(sums, builder.add(low, high))
 
 
 class Instructions(NamedTuple):
-    """`step` adds four products to each of `lanes` sums; `registers` can hold sums at once."""
-
     name: str
-    needs: set[str]
-    lanes: int
-    registers: int
-    step: Callable[..., Any]
+    needs: set[str]  # processor features
+    lanes: int  # sums in a register
+    registers: int  # that can hold sums at once
+    step: DotProduct
 
 
+_VPDPBUSD = "llvm.x86.avx512.vpdpbusd"
+_SDOT = "llvm.aarch64.neon.sdot.v4i32.v16i8"
 CHOICES = (
-    Instructions("AVX-512 VNNI", {"avx512vnni"}, 16, 16, _single("llvm.x86.avx512.vpdpbusd.512")),
-    Instructions("AVX-VNNI", {"avxvnni"}, 8, 8, _single("llvm.x86.avx512.vpdpbusd.256")),
+    Instructions("AVX-512 VNNI", {"avx512vnni"}, 16, 16, _instruction(f"{_VPDPBUSD}.512")),
+    Instructions("AVX-VNNI", {"avxvnni"}, 8, 8, _instruction(f"{_VPDPBUSD}.256")),
     Instructions("AVX2", {"avx2"}, 8, 8, _avx2),
-    Instructions("NEON dot", {"dotprod"}, 4, 16, _single("llvm.aarch64.neon.sdot.v4i32.v16i8")),
+    Instructions("NEON dot", {"dotprod"}, 4, 16, _instruction(_SDOT)),
     Instructions("portable", set(), 4, 8, _portable),
 )
 INSTRUCTIONS = next(choice for choice in CHOICES if choice.needs <= FEATURES)
 
 
-def _join(builder: Any, parts: list[Any]) -> Any:
+class Footprint(NamedTuple):
+    """The bytes under a filter: `rows` rows of `words` 4-byte words, `pitch` bytes apart."""
+
+    rows: Value
+    words: Value
+    pitch: Value
+
+
+def _join(builder: IRBuilder, parts: list[Value]) -> Value:
     while len(parts) > 1:
         parts = [
             lanes_of(builder, first, second, range(2 * first.type.count))
@@ -93,62 +104,72 @@ def _join(builder: Any, parts: list[Any]) -> Any:
     return parts[0]
 
 
-def emit_tile(
-    builder: Any, using: Instructions, sites: list[Any], blocks: list[Any], *shape: Any
-) -> list[Any]:
-    """One vector of sums for each site and block, given a pointer to each."""
-    runs, words, pitch = shape
+def _emit_loop(
+    builder: IRBuilder,
+    using: Instructions,
+    sites: list[Value],
+    columns: list[Value],
+    footprint: Footprint,
+) -> list[list[Value]]:
+    """One register of sums for each site and column of filters, given a pointer to each."""
+    rows, words, pitch = footprint
     register = ir.VectorType(I32, using.lanes)
-    columns = [(block, lane) for block in blocks for lane in range(0, LANES, using.lanes)]
+    sums = [[cgutils.alloca_once_value(builder, register(None)) for _ in columns] for _ in sites]
+    with cgutils.for_range(builder, rows) as row, cgutils.for_range(builder, words) as word:
+        input_at = builder.add(builder.mul(row.index, pitch), builder.mul(word.index, I64(4)))
+        weight_at = builder.mul(builder.add(builder.mul(row.index, words), word.index), I64(LANES))
+        weights = [read(builder, column, weight_at, register) for column in columns]
+        for site, slots in zip(sites, sums, strict=True):
+            x = spread(builder, read(builder, site, input_at, I32), using.lanes)
+            for slot, w in zip(slots, weights, strict=True):
+                builder.store(using.step(builder, builder.load(slot), x, w), slot)
+    return [[builder.load(slot) for slot in slots] for slots in sums]
+
+
+def emit_tile(
+    builder: IRBuilder,
+    using: Instructions,
+    sites: list[Value],
+    blocks: list[Value],
+    footprint: Footprint,
+) -> list[Value]:
+    """One vector of sums for each site and block, in as many loops as the registers need."""
+    lanes = range(0, LANES, using.lanes)
+    columns = [builder.gep(block, [I64(lane)]) for block in blocks for lane in lanes]
     width = min(len(columns), max(using.registers // len(sites), 2))
     height = using.registers // width
-    sums = [[cgutils.alloca_once_value(builder, register(None)) for _ in columns] for _ in sites]
+    sums: list[list[Value]] = [[] for _ in sites]
     for top in range(0, len(sites), height):
         for left in range(0, len(columns), width):
-            with cgutils.for_range(builder, runs) as run, cgutils.for_range(builder, words) as word:
-                at = builder.add(builder.mul(run.index, pitch), builder.mul(word.index, I64(4)))
-                row = builder.mul(
-                    builder.add(builder.mul(run.index, words), word.index), I64(LANES)
-                )
-                weights = [
-                    read(builder, block, builder.add(row, I64(lane)), register)
-                    for block, lane in columns[left : left + width]
-                ]
-                for site in range(len(sites))[top : top + height]:
-                    x = spread(builder, read(builder, sites[site], at, I32), using.lanes)
-                    for slot, w in zip(sums[site][left:], weights, strict=False):
-                        builder.store(using.step(builder, builder.load(slot), x, w), slot)
-    parts = [builder.load(slot) for site in sums for slot in site]
-    count = LANES // using.lanes
-    return [_join(builder, parts[first : first + count]) for first in range(0, len(parts), count)]
+            part = _emit_loop(
+                builder, using, sites[top : top + height], columns[left : left + width], footprint
+            )
+            for site, registers in enumerate(part, top):
+                sums[site] += registers
+    firsts = range(0, len(columns), len(lanes))
+    return [_join(builder, site[first : first + len(lanes)]) for site in sums for first in firsts]
 
 
 def tile(sites: int, blocks: int) -> Compiled:
     """An operation that multiplies `sites` inputs by `blocks` blocks of 16 filters, in registers.
 
-    `multiply(source, starts, first, weights, offset, runs, words, pitch)`: an input begins at byte
-    `starts[first + i]` of `source`, and is `runs` runs of `words` 4-byte words, `pitch` bytes
-    apart. From `offset` on, `weights` is (block, word, filter) words. It gives a tuple of vectors,
-    site by site.
+    `multiply(source, starts, first, weights, offset, rows, words, pitch)`: input i begins at byte
+    `starts[first + i]` of `source`, and the last three are its `Footprint`. From `offset` on,
+    `weights` is (block, word, filter) words. It gives a tuple of vectors, site by site.
     """
 
-    def multiply(*kinds: Any) -> Any:
+    def multiply(*kinds: types.Type) -> Any:
         result = types.UniTuple(Vector(types.int32, LANES), sites * blocks)
 
-        def emit(context: Any, builder: Any, *values: Any) -> Any:
-            source, starts, first, weights, offset, runs, words, pitch = values
+        def emit(context: Any, builder: IRBuilder, *values: Value) -> Value:
+            source, starts, first, weights, offset = values[:5]
+            footprint = Footprint(*values[5:])
             begins = [read(builder, starts, builder.add(first, I64(i)), I32) for i in range(sites)]
-            size = builder.mul(builder.mul(runs, words), I64(LANES))
-            filters = [builder.add(offset, builder.mul(size, I64(i))) for i in range(blocks)]
-            sums = emit_tile(
-                builder,
-                INSTRUCTIONS,
-                [builder.gep(source, [begin]) for begin in begins],
-                [builder.gep(weights, [begin]) for begin in filters],
-                runs,
-                words,
-                pitch,
-            )
+            inputs = [builder.gep(source, [begin]) for begin in begins]
+            block_size = builder.mul(builder.mul(footprint.rows, footprint.words), I64(LANES))
+            offsets = [builder.add(offset, builder.mul(block_size, I64(i))) for i in range(blocks)]
+            filters = [builder.gep(weights, [begin]) for begin in offsets]
+            sums = emit_tile(builder, INSTRUCTIONS, inputs, filters, footprint)
             return context.make_tuple(builder, result, sums)
 
         return result, emit

@@ -2,14 +2,14 @@
 
 Every thread runs the same kernel and claims tasks from a counter:
 
-    task = first_task(turn)
+    task = first_task(job)
     while task >= 0:
         ...
-        task = next_task(turn)
+        task = next_task(job)
 
-The caller works too, and waits only for tasks that were claimed, so a busy, late or missing helper
+The caller works too, and waits only for tasks that were claimed, so a busy, late or missing worker
 costs nothing. This survives forks and concurrent callers, which Numba's own threading does not.
-An error on a helper ends the wait, and is raised in the caller.
+An error on a worker ends the wait, and is raised in the caller.
 """
 
 import os
@@ -20,26 +20,25 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numpy.typing import NDArray
 
+from livedet.arrays import Integers
 from livedet.simd.jit import Compiled, inner
 from livedet.simd.vectors import FEATURES, call, operation
 
-# Waking a thread takes as long as a short stage, so a helper that has run out of tasks watches
+# Waking a thread takes as long as a short stage, so a worker that has run out of tasks watches
 # for the next stage this many times (a few tenths of a millisecond) before it sleeps.
-LINGER = 20_000 if "sse2" in FEATURES else 400_000
+SPINS = 20_000 if "sse2" in FEATURES else 400_000
 CLAIMED, DONE, FAILED = range(3)
-STARTED = 0
 
 
 class Job(NamedTuple):
-    """One thread's part in a job."""
+    """One kernel call, as each of its threads sees it."""
 
-    progress: NDArray[np.int64]  # tasks CLAIMED and DONE, and whether a helper has FAILED
-    board: NDArray[np.int64]  # the number of the latest job STARTED in this process
-    job: int
+    progress: Integers  # tasks CLAIMED and DONE, and whether a worker has FAILED
+    latest: Integers  # (1,) the number of the last job that was started in this process
+    number: int
     tasks: int
-    helping: bool
+    on_worker: bool  # False on the calling thread
 
 
 def cores() -> int:
@@ -47,74 +46,77 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class _Work(NamedTuple):
-    """What a helper is handed."""
+class _Call(NamedTuple):
+    """What a worker is handed."""
 
     function: Compiled
-    turn: Job
-    arguments: tuple[Any, ...]
+    job: Job
+    arguments: tuple[object, ...]
     errors: list[BaseException]
 
     def run(self) -> None:
         try:
-            self.function(self.turn, *self.arguments)
+            self.function(self.job, *self.arguments)
         except BaseException as error:
             self.errors.append(error)
-            self.turn.progress[FAILED] = 1
+            self.job.progress[FAILED] = 1
 
 
-class _Crew:
+class _Pool:
     def __init__(self) -> None:
-        self.jobs: queue.SimpleQueue[_Work] = queue.SimpleQueue()
-        self.board = np.zeros(1, np.int64)
-        self.helpers = self.posted = 0
+        self.calls: queue.SimpleQueue[_Call] = queue.SimpleQueue()
+        self.latest = np.zeros(1, np.int64)
+        self.workers = 0
+        self.jobs = 0
 
-    def grow(self, helpers: int) -> None:
-        while self.helpers < helpers:
-            self.helpers += 1
-            threading.Thread(target=self._help, name="livedet", daemon=True).start()
+    def grow(self, workers: int) -> None:
+        while self.workers < workers:
+            self.workers += 1
+            threading.Thread(target=self._work, name="livedet", daemon=True).start()
 
-    def _help(self) -> None:
+    def _work(self) -> None:
         while True:
-            self.jobs.get().run()
+            self.calls.get().run()
 
 
-_crew = _Crew()
+_pool = _Pool()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_crew.__init__)  # type: ignore[misc]
+    os.register_at_fork(after_in_child=_pool.__init__)  # type: ignore[misc]
 
 
-def share(function: Compiled, tasks: int, threads: int, *arguments: Any) -> None:
-    """Call `function(turn, *arguments)` on up to `threads` threads, until its tasks are done."""
+def run_tasks(function: Compiled, tasks: int, threads: int, *arguments: object) -> None:
+    """Call `function(job, *arguments)` on up to `threads` threads, until its tasks are done."""
     progress = np.zeros(3, np.int64)
-    helpers = min(threads, tasks) - 1
+    workers = min(threads, tasks) - 1
     errors: list[BaseException] = []
-    # The first call compiles, and a helper that was compiling could not be forked safely.
-    if helpers > 0 and function.overloads:  # type: ignore[attr-defined]
-        _crew.grow(helpers)
-        _crew.posted += 1
-        turn = Job(progress, _crew.board, _crew.posted, tasks, True)
-        job = _Work(function, turn, arguments, errors)
-        for _ in range(helpers - _crew.jobs.qsize()):
-            _crew.jobs.put(job)
-    function(Job(progress, _crew.board, _crew.posted, tasks, False), *arguments)
+    # The first call compiles, and a worker that was compiling could not be forked safely.
+    if workers > 0 and function.overloads:  # type: ignore[attr-defined]
+        _pool.grow(workers)
+        _pool.jobs += 1
+        job = Job(progress, _pool.latest, _pool.jobs, tasks, on_worker=True)
+        handed = _Call(function, job, arguments, errors)
+        for _ in range(workers - _pool.calls.qsize()):
+            _pool.calls.put(handed)
+    function(Job(progress, _pool.latest, _pool.jobs, tasks, on_worker=False), *arguments)
     if errors:
         raise errors[0]
 
 
 @operation
-def _count(array: Any, index: Any) -> Any:
+def _increment(array: types.Array, index: types.Integer) -> Any:
     """Add one, atomically, and give the value before."""
-    return types.int64, lambda _, builder, data, at: builder.atomic_rmw(
-        "add", builder.gep(data, [at]), ir.IntType(64)(1), "acq_rel"
-    )
+
+    def emit(_: object, builder: ir.IRBuilder, data: ir.Value, at: ir.Value) -> ir.Value:
+        return builder.atomic_rmw("add", builder.gep(data, [at]), ir.IntType(64)(1), "acq_rel")
+
+    return types.int64, emit
 
 
 @operation
-def _watch(array: Any, index: Any) -> Any:
+def _poll(array: types.Array, index: types.Integer) -> Any:
     """Read a value that another thread writes."""
 
-    def emit(_: Any, builder: Any, data: Any, at: Any) -> Any:
+    def emit(_: object, builder: ir.IRBuilder, data: ir.Value, at: ir.Value) -> ir.Value:
         if "sse2" in FEATURES:
             call(builder, "llvm.x86.sse2.pause", ir.VoidType())
         return builder.load_atomic(builder.gep(data, [at]), "acquire", 8)
@@ -123,30 +125,30 @@ def _watch(array: Any, index: Any) -> Any:
 
 
 @inner
-def _claim(turn: Job) -> int:
-    task = _count(turn.progress, CLAIMED)
-    if task < turn.tasks:
+def _claim(job: Job) -> int:
+    task = _increment(job.progress, CLAIMED)
+    if task < job.tasks:
         return task
-    if turn.helping:
-        for _ in range(LINGER):
-            if _watch(turn.board, STARTED) > turn.job:
+    if job.on_worker:
+        for _ in range(SPINS):
+            if _poll(job.latest, 0) > job.number:
                 break
     else:
-        while _watch(turn.progress, DONE) < turn.tasks and not _watch(turn.progress, FAILED):
+        while _poll(job.progress, DONE) < job.tasks and not _poll(job.progress, FAILED):
             pass
     return -1
 
 
 @inner
-def first_task(turn: Job) -> int:
+def first_task(job: Job) -> int:
     """The number of a task for this thread, or -1."""
-    if not turn.helping:
-        turn.board[STARTED] = turn.job
-    return _claim(turn)
+    if not job.on_worker:
+        job.latest[0] = job.number
+    return _claim(job)
 
 
 @inner
-def next_task(turn: Job) -> int:
+def next_task(job: Job) -> int:
     """Mark this thread's task done, and give its next, or -1."""
-    _count(turn.progress, DONE)
-    return _claim(turn)
+    _increment(job.progress, DONE)
+    return _claim(job)

@@ -1,1 +1,1 @@
-"""Following objects from frame to frame."""
+"""Following objects from frame to frame. Only `tracker` knows of the detector."""

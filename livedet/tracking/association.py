@@ -1,52 +1,62 @@
-"""Deciding which sighting belongs to which track."""
+"""Deciding which observation belongs to which track."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from livedet.boxes import Boxes
-from livedet.detection.detector import Observations
+from livedet.detection.observations import Observation
 from livedet.tracking.track import Track
 
-# Costs are in object sizes between the expected and the seen centre.
-REACH = 1.3  # the dearest match
-WANDER = 0.15  # how much that grows for each frame that a track has gone unseen
-UNLIKE = 0.06  # the cost of each unit of merit by which a sighting disfavours the track's mode
-MOST_UNLIKE = 0.6
-FAINT = 0.25  # the cost of each unit of evidence under the threshold
-UNPROVEN = 0.3  # the cost of a track that has not been shown yet
-TOUCHING = 0.8  # objects this close can be seen as one
-LARGEST_RATIO = 2.2  # of sizes
+
+class _Place(NamedTuple):
+    """A box in plain numbers, which are faster than arrays for so few."""
+
+    centre: complex
+    size: float
+
+    @classmethod
+    def of(cls, box: Boxes) -> "_Place":
+        x0, y0, x1, y1 = box.tolist()
+        return cls(complex(x0 + x1, y0 + y1) / 2, max(x1 - x0, y1 - y0, 1))
 
 
-def _spot(box: list[float]) -> tuple[complex, float]:
-    x0, y0, x1, y1 = box
-    return complex(x0 + x1, y0 + y1) / 2, max(x1 - x0, y1 - y0, 1)
+def touching(boxes: Boxes, reach: float) -> list[bool]:
+    """Whether each box's centre is within `reach` of its sizes from another's."""
+    places = list(map(_Place.of, boxes))
+    neighbours = [
+        sum(abs(place.centre - other.centre) < reach * place.size for other in places) - 1
+        for place in places
+    ]
+    return [count > 0 for count in neighbours]
 
 
-def touching(boxes: Boxes) -> list[bool]:
-    """Whether each box is close enough to another for a detector to merge them."""
-    spots = list(map(_spot, boxes.tolist()))
-    return [sum(abs(at - other) < TOUCHING * size for other, _ in spots) > 1 for at, size in spots]
+def _gain(track: Track, expected: _Place, seen: Observation, place: _Place) -> float:
+    """How good a match this is, or 0. Place, size and evidence can forbid it; looks cannot."""
+    settings = track.settings
+    distance = abs(expected.centre - place.centre) / max(expected.size, place.size)
+    log_ratio = abs(math.log(place.size / expected.size))
+    cost = distance / (1 + settings.wander * track.age) + log_ratio / 2
+    cost += settings.faint_cost * max(-seen.evidence, 0)
+    if track.tentative:
+        cost += settings.tentative_cost
+    if cost >= settings.max_cost or log_ratio >= math.log(settings.max_size_ratio):
+        return 0
+    trailing = seen.mode_scores.max() - seen.mode_scores[track.mode]
+    cost += min(settings.appearance_cost * trailing, settings.max_appearance_cost)
+    cost += min(settings.age_cost * track.age, settings.max_age_cost)
+    return settings.max_cost + settings.max_appearance_cost - cost
 
 
-def match(
-    tracks: list[Track], expected: Boxes, seen: Observations, evidence: list[float]
-) -> dict[int, int]:
-    """For the tracks that were seen, the number of the sighting."""
-    gains = np.zeros((len(tracks), len(evidence)))
-    sighted = list(map(_spot, seen.boxes.tolist()))
-    best = seen.merits.max(1).tolist()
-    for i, (track, (at, size)) in enumerate(
-        zip(tracks, map(_spot, expected.tolist()), strict=True)
-    ):
-        for j, (other, other_size) in enumerate(sighted):
-            ratio = abs(math.log(other_size / size))
-            cost = abs(at - other) / max(size, other_size) / (1 + WANDER * track.unseen) + ratio / 2
-            cost += FAINT * max(-evidence[j], 0) + UNPROVEN * (track.number < 0)
-            if cost < REACH and ratio < math.log(LARGEST_RATIO):
-                unlike = min(UNLIKE * (best[j] - seen.merits[j, track.mode]), MOST_UNLIKE)
-                gains[i, j] = REACH + MOST_UNLIKE - cost - unlike - 0.01 * min(track.unseen, 10)
+def match(tracks: list[Track], expected: Boxes, seen: list[Observation]) -> dict[int, int]:
+    """For each track that was seen, the number of its observation, by the Hungarian method."""
+    places = [_Place.of(observation.box) for observation in seen]
+    gains = np.zeros((len(tracks), len(seen)))
+    for i, track in enumerate(tracks):
+        predicted = _Place.of(expected[i])
+        for j, observation in enumerate(seen):
+            gains[i, j] = _gain(track, predicted, observation, places[j])
     rows, columns = np.nonzero(gains > 0)
     if len(set(rows)) < len(rows) or len(set(columns)) < len(columns):
         from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed

@@ -1,55 +1,47 @@
 """One object over time: where it is going, and what the frames so far say about it."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from livedet.arrays import Floats, Strings
 from livedet.boxes import Boxes
+from livedet.detection.observations import Observation
+from livedet.tracking.settings import TrackerSettings
 
-# Evidence is the log odds of a detection, less those of the threshold. Time is in 1/30 s.
-TRUSTED = 3.0  # the most evidence that one frame can give
-# how much of its evidence, and its standing, a track keeps a frame
-MEMORY = 0.5
-LONG_MEMORY = 0.92
-PAST = 0.5  # the share of belief that rests on the long memory
-STIRRED = 3.5  # belief that movement adds: false objects are mostly parts of the still scene
-WARY = 1.1  # belief that a track needs before it is shown
-DOUBT = 0.6  # and under which it is hidden again
-MISSED = 1.5  # evidence lost in a frame without a sighting
-BRIDGED = 2.5  # how long an unseen track is still shown
-PATIENCE = 15.0  # and how long it keeps its id
-# of its size: a box that moves less is smoothed, and more is not
-STILL = 0.02
-MOVING = 0.1
-# sizes a frame that are clearly movement; how soon that counts
-BRISK = 0.08
-STIR_RATE = 0.2
-CROWDED_TURN = 0.05  # how far a sighting beside another object moves the velocity
-LOYALTY = 0.5  # merit by which a mode must beat the track's own to replace it
-RELABEL = 1.0  # and more, if its label differs
+TENTATIVE = -1  # the id of a track that has never been shown
+SHORTEST_STEP = 0.2  # of time, over which a velocity is measured; frames may share a timestamp
 
 
-@dataclass
+def _gain(at_rest_and_moving: tuple[float, float], pace: float) -> float:
+    at_rest, moving = at_rest_and_moving
+    return at_rest + (moving - at_rest) * pace
+
+
 class Track:
-    box: Boxes
-    evidence: float
-    odds: float  # the log odds that it is right, which owe nothing to the threshold
-    merits: NDArray[np.float32]
-    mask: NDArray[Any]
-    mode: int
-    velocity: NDArray[np.float32]  # of the box's four sides
-    number: int = -1  # given once it is first shown
-    unseen: float = 0.0
-    sightings: int = 1
-    stir: float = 0.0  # how much it has moved of late, from 0 to 1
-    shown: bool = False
+    """A constant-velocity filter whose gains rise with the speed, as in the one-euro filter."""
 
-    def __post_init__(self) -> None:
-        self.standing = self.evidence = min(self.evidence, TRUSTED)
+    def __init__(self, first: Observation, labels: Strings, settings: TrackerSettings) -> None:
+        """`labels` has each mode's label."""
+        self.settings = settings
+        self._labels = labels
+        self.id = TENTATIVE
+        self.shown = False
+        self.age = 0.0  # the time since it was last seen
+        self.hits = 1
+        self.box = first.box
+        self.velocity: Floats = np.zeros(4, np.float32)  # of the box's four sides
+        self.motion = 0.0  # how much it has moved of late, from 0 to 1
+        self.log_odds = first.log_odds  # unlike the evidence, they owe nothing to the threshold
+        self.evidence = self.long_run_evidence = min(first.evidence, settings.max_evidence)
+        self.mode_scores = first.mode_scores
+        self.mode = int(first.mode_scores.argmax())
+        self.mask = first.mask
+
+    @property
+    def tentative(self) -> bool:
+        return self.id == TENTATIVE
 
     @property
     def size(self) -> float:
@@ -57,69 +49,86 @@ class Track:
         return max(x1 - x0, y1 - y0)
 
     @property
-    def belief(self) -> float:
-        return (1 - PAST) * self.evidence + PAST * self.standing + STIRRED * self.stir
+    def confidence(self) -> float:
+        share = self.settings.long_share
+        evidence = (1 - share) * self.evidence + share * self.long_run_evidence
+        return evidence + self.settings.motion_bonus * self.motion
+
+    @property
+    def settled(self) -> bool:
+        """Whether it is clear and at rest."""
+        clear = self.evidence >= self.settings.settled_evidence
+        return clear and self.motion <= self.settings.settled_motion and self.age <= 0
+
+    @property
+    def worth_keeping(self) -> bool:
+        if self.age:
+            return not self.tentative and self.age <= self.settings.max_age
+        return self.shown or self.confidence > self.settings.start_above
+
+    def predict(self, elapsed: float) -> Boxes:
+        return self.box + self.velocity * min(elapsed, self.settings.max_extrapolation)
 
     def decide(self) -> None:
         """Whether to show it. What is shown gets the benefit of the doubt."""
+        settings = self.settings
         if self.shown:
-            self.shown = self.belief > DOUBT and self.unseen < BRIDGED
+            self.shown = self.confidence > settings.hide_below and self.age < settings.max_coast
         else:
-            self.shown = self.belief > WARY and not self.unseen
+            self.shown = self.confidence > settings.confirm_above and not self.age
 
-    def expected(self, elapsed: float) -> Boxes:
-        return self.box + self.velocity * min(elapsed, 3)
+    def coast(self, elapsed: float, occluded: bool) -> None:
+        """Go on unseen. One that is behind another object is not doubted for it."""
+        self.box = self.predict(elapsed)
+        self.age += elapsed
+        if not occluded:
+            self.velocity = self.velocity * self.settings.coast_damping
+            self.evidence -= self.settings.miss_cost
+            self.log_odds -= self.settings.miss_cost
 
-    def miss(self, elapsed: float, hidden: bool) -> None:
-        """Coast on. One that is `hidden` behind another object is not doubted for it."""
-        self.box = self.expected(elapsed)
-        self.unseen = self.unseen + elapsed
-        if not hidden:
-            self.velocity = self.velocity * 0.6
-            self.evidence -= MISSED
-            self.odds -= MISSED
+    def update(self, seen: Observation, elapsed: float, touching: bool) -> None:
+        """The more it has moved, the less the past counts."""
+        self.hits += 1
+        pace = self._update_box(seen.box, elapsed, touching)
+        self._update_confidence(seen)
+        self._update_mode(seen.mode_scores, pace)
+        gain = math.sqrt(_gain(self.settings.mask_gain, pace))
+        self.mask = np.asarray(cv2.addWeighted(self.mask, 1 - gain, seen.mask, gain, 0))
+        self.age = 0
 
-    def see(
-        self,
-        box: Boxes,
-        evidence: float,
-        odds: float,
-        merits: Any,
-        mask: Any,
-        elapsed: float,
-        labels: Any,
-        crowded: bool,
-    ) -> None:
-        """Take in a sighting. The more it moved, the less the past counts.
-
-        A `crowded` sighting may span two objects, so it hardly changes the velocity.
-        """
-        step = box - self.box
-        x0, y0, x1, y1 = step.tolist()
+    def _update_box(self, box: Boxes, elapsed: float, touching: bool) -> float:
+        """Returns its pace: 0 at rest, and 1 in clear motion."""
+        settings = self.settings
+        x0, y0, x1, y1 = (box - self.box).tolist()
         moved = max(abs(x0), abs(y0), abs(x1), abs(y1)) / self.size
-        pace = min(max((moved - STILL) / (MOVING - STILL), 0), 1)
-        expected = self.expected(elapsed)
-        self.box = expected + (box - expected) * (0.2 + 0.7 * pace)
-        drift = np.array([x0 + x1, y0 + y1] * 2, np.float32) * (pace / 2 / max(elapsed, 0.2))
-        if not self.unseen:
-            self.velocity = self.velocity + (drift - self.velocity) * (
-                CROWDED_TURN if crowded else 0.6
-            )
-        self.unseen = 0
-        self.sightings = self.sightings + 1
-        evidence = min(evidence, TRUSTED)
-        slowly = max(1 - LONG_MEMORY, 1 / self.sightings)
-        self.evidence += (1 - MEMORY) * (evidence - self.evidence)
-        self.odds += (1 - MEMORY) * (odds - self.odds)
-        self.standing += slowly * (evidence - self.standing)
-        travel = math.hypot(*self.velocity[:2].tolist()) / self.size / BRISK
-        self.stir += STIR_RATE * (min(travel, 1) - self.stir)
+        pace = (moved - settings.still_below) / (settings.moving_above - settings.still_below)
+        pace = min(max(pace, 0), 1)
+        predicted = self.predict(elapsed)
+        self.box = predicted + (box - predicted) * _gain(settings.box_gain, pace)
+        if not self.age:
+            shift = np.array([x0 + x1, y0 + y1] * 2, np.float32)  # twice the centre's
+            measured = shift * (pace / 2 / max(elapsed, SHORTEST_STEP))
+            gain = settings.touching_velocity_gain if touching else settings.velocity_gain
+            self.velocity = self.velocity + (measured - self.velocity) * gain
+        return pace
 
-        fresh = max(0.15 + 0.4 * pace, 1 / self.sightings)
-        self.merits = self.merits + (merits - self.merits) * fresh
-        best = int(self.merits.argmax())
-        needed = LOYALTY + RELABEL * (labels[best] != labels[self.mode])
-        if self.merits[best] > self.merits[self.mode] + needed:
+    def _update_confidence(self, seen: Observation) -> None:
+        settings = self.settings
+        evidence = min(seen.evidence, settings.max_evidence)
+        self.evidence += (1 - settings.memory) * (evidence - self.evidence)
+        self.log_odds += (1 - settings.memory) * (seen.log_odds - self.log_odds)
+        slowly = max(1 - settings.long_memory, 1 / self.hits)
+        self.long_run_evidence += slowly * (evidence - self.long_run_evidence)
+        speed = math.hypot(*self.velocity[:2].tolist()) / self.size
+        motion = min(speed / settings.full_motion_speed, 1)
+        self.motion += settings.motion_rate * (motion - self.motion)
+
+    def _update_mode(self, mode_scores: Floats, pace: float) -> None:
+        gain = max(_gain(self.settings.mode_gain, pace), 1 / self.hits)
+        self.mode_scores = self.mode_scores + (mode_scores - self.mode_scores) * gain
+        best = int(self.mode_scores.argmax())
+        lead = self.settings.mode_hysteresis
+        if self._labels[best] != self._labels[self.mode]:
+            lead += self.settings.label_hysteresis
+        if self.mode_scores[best] > self.mode_scores[self.mode] + lead:
             self.mode = best
-        fresh = math.sqrt(0.1 + 0.9 * pace)
-        self.mask = cv2.addWeighted(self.mask, 1 - fresh, mask, fresh, 0)

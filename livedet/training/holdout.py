@@ -13,45 +13,59 @@ RUNS = 20  # pictures of no known source are split in runs, as neighbours are of
 
 
 def _groups(records: list[Record]) -> list[list[Record]]:
-    """Pictures that must stay together: a source's, or one picture's augmented copies."""
+    """Pictures that must stay together, in the order in which to set them aside.
+
+    A group is a source, or else a run of pictures with their augmented copies.
+    """
     sources = defaultdict(list)
     copies = defaultdict(list)
     for record in records:
         sources[record.source].append(record)
-        copies[str(PurePosixPath(record.name)).split(".rf.")[0]].append(record)
+        original = str(PurePosixPath(record.name)).split(".rf.")[0]  # as Roboflow names copies
+        copies[original].append(record)
     if len(sources) >= 3:
         return sorted(sources.values(), key=len)
     families = list(copies.values())
-    length = math.ceil(len(copies) / RUNS)
+    length = math.ceil(len(families) / RUNS)
     runs = [families[first : first + length] for first in range(0, len(families), length)]
     step = round(1 / SHARE)
-    order = sorted(range(len(runs)), key=lambda run: (run - step // 2) % step)
-    return [[record for family in runs[run] for record in family] for run in order]
+    evenly = sorted(range(len(runs)), key=lambda run: (run - step // 2) % step)
+    return [[record for family in runs[run] for record in family] for run in evenly]
 
 
 def _spare(records: list[Record]) -> list[Record]:
+    if len(records) < FEWEST:
+        return []
     held: list[Record] = []
-    for group in _groups(records)[:-1] if len(records) >= FEWEST else ():
+    for group in _groups(records)[:-1]:
         if held and len(held) + len(group) / 2 > SHARE * len(records):
             break
         held += group
-    return held[:: math.ceil(len(held) / MOST) or 1] if not any(r.source for r in held) else held
+    if len(held) > MOST and not any(record.source for record in held):
+        return held[:: math.ceil(len(held) / MOST)]
+    return held
+
+
+def _choose_held(records: list[Record]) -> list[Record]:
+    by_label = defaultdict(list)  # crops come sorted by class, and each class must be learnt
+    for record in records:
+        if record.objects:
+            by_label[record.objects[0].label if record.crop else ""].append(record)
+    held = [record for alike in by_label.values() for record in _spare(alike)]
+    if not held:
+        return []
+    sources = {record.source for record in held} - {""}
+    empty = [record for record in records if not record.objects]
+    held += [record for record in empty if record.source in sources]
+    return held + _spare([record for record in empty if not record.source])
 
 
 def hold_out(records: list[Record]) -> tuple[list[Record], list[Record]]:
     """The pictures to train on, and those to judge by: the validation split if there is one."""
-    held = [record for record in records if record.split == "val"]
-    if not any(r.objects for r in held) or not any(r.objects for r in records if r.split != "val"):
-        by_label = defaultdict(list)  # crops come sorted by class, and each class must be learnt
-        for record in filter(lambda record: record.objects, records):
-            by_label[record.objects[0].label if record.crop else ""].append(record)
-        held = [record for alike in by_label.values() for record in _spare(alike)]
-        sources = {record.source for record in held} - {""}
-        empty = [record for record in records if not record.objects]
-        held += (
-            [r for r in empty if r.source in sources] + _spare([r for r in empty if not r.source])
-            if held
-            else []
-        )
+    splits_with_objects = {record.split for record in records if record.objects}
+    if splits_with_objects > {"val"}:
+        held = [record for record in records if record.split == "val"]
+    else:
+        held = _choose_held(records)
     aside = set(held)
     return [record for record in records if record not in aside], held

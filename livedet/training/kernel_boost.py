@@ -1,33 +1,37 @@
 """Training the kernel-boost verifier on the bank's own hits and mistakes."""
 
-from typing import Any
-
 import numpy as np
 
+from livedet.arrays import Flags, Integers, Strings
 from livedet.boosting.estimator import KernelBoostClassifier
-from livedet.boxes import iou
+from livedet.boxes import NO_BOXES, best_iou
 from livedet.datasets.scenes import Scene
-from livedet.detection.detector import NO_BOXES
-from livedet.detection.verifiers.kernel_boost import Boosted
-from livedet.detection.verifiers.voting import BankAlone
+from livedet.detection.box_regression import pooled_cells
+from livedet.detection.verifiers.interface import Request
+from livedet.detection.verifiers.voting import Voting
 from livedet.errors import LivedetError
+from livedet.model.verifiers import KernelBoostWeights
 from livedet.training.stream import SceneStream
-from livedet.training.svm.bootstrap import Miner, is_background
+from livedet.training.svm.mining import Miner, is_background
 
+BEST_OBJECTS = Request(NO_BOXES, effort=16, floor=-np.inf)
+HIT = 0.5  # IoU
 MISTAKES = 4  # the most that are taken from one scene
 MOST_SCENES = 2000
+FEWEST_GROUPS = 10  # with fewer pictures, the classifier cannot keep each one's windows together
 
 
 def train_kernel_boost(
     stream: SceneStream, miner: Miner, scenes: int, rng: np.random.Generator
-) -> Boosted:
-    def collect(scene: Scene, _: Any) -> tuple[Any, ...]:
-        pyramid, found = miner.scan(scene)
-        boxes = BankAlone(miner.bank).verify(pyramid, found, NO_BOXES, 16, -np.inf).boxes
-        hits = boxes[iou(boxes[:, None], scene.boxes()).max(1, initial=0) > 0.5]
-        boxes = np.concatenate([scene.boxes(), hits, boxes[is_background(scene, boxes)][:MISTAKES]])
-        right = np.arange(len(boxes)) < len(scene.objects) + len(hits)
-        return miner.bank.pooled(pyramid, boxes), right, np.full(len(boxes), scene.name)
+) -> KernelBoostWeights:
+    def collect(scene: Scene, _: np.random.Generator) -> tuple[Integers, Flags, Strings]:
+        pyramid, candidates = miner.scan(scene)
+        found = Voting(miner.bank).verify(pyramid, candidates, BEST_OBJECTS).boxes
+        hits = found[best_iou(found, scene.boxes()) > HIT]
+        mistakes = found[is_background(scene, found)][:MISTAKES]
+        boxes = np.concatenate([scene.boxes(), hits, mistakes])
+        right = np.arange(len(boxes)) < len(boxes) - len(mistakes)
+        return pooled_cells(miner.bank, pyramid, boxes), right, np.full(len(boxes), scene.name)
 
     collected = stream.visit(collect, min(scenes, MOST_SCENES), "training the verifier")
     features, right, pictures = map(np.concatenate, zip(*collected, strict=True))
@@ -41,6 +45,5 @@ def train_kernel_boost(
         max_examples=400,
         random_state=int(rng.integers(2**31)),
     )
-    return Boosted(
-        classifier.fit(features, right, pictures if len(set(pictures)) >= 10 else None).ensemble_
-    )
+    groups = pictures if len(set(pictures)) >= FEWEST_GROUPS else None
+    return KernelBoostWeights(classifier.fit(features, right, groups).ensemble_)

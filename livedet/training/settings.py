@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from livedet.errors import LivedetError
 from livedet.training.svm.kernels import Distance
+from livedet.training.verifiers import TRAINERS
 
 KERNELS = ("auto", "hog", "chamfer", "pose")
-VERIFIERS = ("auto", "none", "kernel-boost", "network")
+MOST = {"prototypes": 4096, "eta": 1000, "rank": 1024, "cost": 1e6, "modes": 8000, "effort": 1000}
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Settings:
     rank: int = 24  # of the within-class kernel's factor; a higher eta needs more
     cost: float | None = None  # the SVM's C, on windows of unit mean length
     modes: int | None = None
-    verifier: str = "auto"  # none: the others need PyTorch, or keep training descriptors
+    verifier: str = "auto"  # one of `TRAINERS`
     mirror: bool | None = None  # also learn mirror images; by default unless labels or poses differ
     colour: bool | None = None
     effort: float = 1.0  # scales the number of augmented scenes, and so the time
@@ -29,16 +30,9 @@ class Settings:
     def __post_init__(self) -> None:
         if not callable(self.kernel) and self.kernel not in KERNELS:
             raise LivedetError(f"the kernels are {', '.join(KERNELS)}, not {self.kernel!r}")
-        if self.verifier not in VERIFIERS:
-            raise LivedetError(f"the verifiers are {', '.join(VERIFIERS)}, not {self.verifier!r}")
-        limits = {
-            "prototypes": 4096,
-            "eta": 1000,
-            "rank": 1024,
-            "cost": 1e6,
-            "modes": 8000,
-            "effort": 1000,
-        }
-        for name, most in limits.items():
-            if (value := getattr(self, name)) is not None and not 0 < value <= most:
+        if self.verifier not in TRAINERS:
+            raise LivedetError(f"the verifiers are {', '.join(TRAINERS)}, not {self.verifier!r}")
+        for name, most in MOST.items():
+            value = getattr(self, name)
+            if value is not None and not 0 < value <= most:
                 raise LivedetError(f"{name} must be above 0 and at most {most:g}, not {value}")

@@ -28,7 +28,6 @@ class SceneStream:
             rng = np.random.default_rng([self.seed, number])
             return work(self.source(number, rng), rng)
 
+        numbers = range(self.used, self.used + count)
         self.used += count
-        return in_parallel(
-            one, range(self.used - count, self.used), stage, self.progress, self.fork
-        )
+        return in_parallel(one, numbers, stage, self.progress, self.fork)

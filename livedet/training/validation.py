@@ -1,17 +1,18 @@
-"""Decisions that are made on held-out scenes: the modes, the verifier and the threshold."""
+"""Decisions that are made on held-out scenes: the number of modes, and the threshold."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from livedet.detection.detector import Detector
 from livedet.evaluation.metrics import LOWEST_SCORE, Evaluation, mark
+from livedet.model.calibration import Calibration
 from livedet.model.model import Model
 from livedet.training.calibration import calibrate
 from livedet.training.stream import SceneStream
 
 MODE_COUNTS = (512, 128, 32)
 ACCEPTABLE = 0.005  # the accuracy that fewer modes may cost
-POSE_UNIT = 100  # a pose error that is this many percent worse costs as much as all accuracy
+POSE_UNIT = 100  # a pose error of so many units costs as much as all accuracy
 
 
 @dataclass(frozen=True)
@@ -32,23 +33,21 @@ class Validator:
         return Evaluation(list(marked))
 
     def fewest_modes(self, build: Callable[[int], Model]) -> int:
-        """The fewest modes that detect, label and pose as well as any number does."""
-        results: dict[int, dict[str, float]] = {}
-        for count in MODE_COUNTS:
-            model = build(count)
-            figures = self.evaluate(model).figures(0, model.modes.parameters)
-            results[count] = {
-                name: -value / POSE_UNIT if name.endswith("_error") else value
-                for name, value in figures.items()
-                if name in ("ap50", "label_accuracy") or name.endswith("_error")
-            }
-        merit = {count: sum(figures.values()) for count, figures in results.items()}
-        return min(count for count in merit if merit[count] >= max(merit.values()) - ACCEPTABLE)
+        """The fewest that detect, label and pose as well as any number does (section 4)."""
+        accuracy = {count: self._accuracy(build(count)) for count in MODE_COUNTS}
+        enough = max(accuracy.values()) - ACCEPTABLE
+        return min(count for count in accuracy if accuracy[count] >= enough)
 
     def calibrated(self, model: Model) -> Model:
         """Calibrate a model whose scores are provisional."""
-        bank = calibrate(self.evaluate(model, "none"), self.unseen, self.caution)
-        verified = (
-            calibrate(self.evaluate(model), self.unseen, self.caution) if model.verifier else bank
-        )
+        bank = self._calibration(model, "none")
+        verified = self._calibration(model, "auto") if model.verifier else bank
         return replace(model, bank_calibration=bank, verifier_calibration=verified)
+
+    def _accuracy(self, model: Model) -> float:
+        figures = self.evaluate(model).figures(0, model.modes.parameters)
+        errors = sum(value for name, value in figures.items() if name.endswith("_error"))
+        return figures.get("ap50", 0) + figures.get("label_accuracy", 0) - errors / POSE_UNIT
+
+    def _calibration(self, model: Model, verifier: str) -> Calibration:
+        return calibrate(self.evaluate(model, verifier), self.unseen, self.caution)

@@ -6,19 +6,20 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from livedet.arrays import Floats
 from livedet.datasets.parallel import in_parallel
 from livedet.datasets.scenes import Scene
 from livedet.features.colour import BINS, Palette
 from livedet.model.bank import Window
 from livedet.model.model import Model
 from livedet.model.sizes import Sizes
-from livedet.training.network.fit import train_networks
+from livedet.training.network.fit import train_cascade
 from livedet.training.settings import Settings
 from livedet.training.stream import SceneStream
-from livedet.training.svm.bank_trainer import BankTrainer, Plan
-from livedet.training.svm.bootstrap import Miner
+from livedet.training.svm.bank_trainer import BankTrainer
 from livedet.training.svm.examples import Examples
-from livedet.training.svm.kernels import Matrix, squared_distances
+from livedet.training.svm.kernels import squared_distances
+from livedet.training.svm.plan import Plan
 from livedet.training.validation import Validator
 
 from .landmarks import ANGLES, LANDMARK_TRAITS, POSE_NAMES
@@ -44,27 +45,31 @@ def skin_palette() -> Palette:
     return (127 * np.dstack(channels)).astype(np.uint8)
 
 
-def landmark_distance(first: Examples, second: Examples) -> Matrix:
+def landmark_distance(first: Examples, second: Examples) -> Floats:
     return squared_distances(first.traits, second.traits)
 
 
 def split(photos: list[Photo]) -> tuple[list[Photo], list[Photo]]:
     """The photos to learn from, and those that only calibrate the scores."""
-    parts: tuple[list[Photo], list[Photo]] = [], []
+    training = []
+    held = []
     for number, photo in enumerate(photos):
         plain = photo.source in BUSTS + PLACES and number % HELD_EVERY == 0
-        parts[plain or photo.source in HELD_SOURCES].append(photo)
-    return parts
+        if plain or photo.source in HELD_SOURCES:
+            held.append(photo)
+        else:
+            training.append(photo)
+    return training, held
 
 
 def train_bank(composer: Composer, effort: float) -> Model:
     mined = int(MINED_SCENES * effort) + 8
-    modes = int(MODES * min(effort, 1)) + 16 * (effort < 1)
+    modes = int(MODES * min(effort, 1)) + (16 if effort < 1 else 0)
     plan = Plan(
-        Window(10, 10, 1),
-        skin_palette(),
-        Sizes(0.095, 1.1, 24),
-        list(zip(POSE_NAMES, ANGLES, strict=True)),
+        window=Window(10, 10, 1),
+        palette=skin_palette(),
+        sizes=Sizes(0.095, 1.1, 24),
+        pose=list(zip(POSE_NAMES, ANGLES, strict=True)),
         cost=3,
         example_scenes=int(BANK_SCENES * effort),
         mined_scenes=mined,
@@ -74,10 +79,10 @@ def train_bank(composer: Composer, effort: float) -> Model:
         context=3,
     )
     stream = SceneStream(composer.gentle, 0, fork=True)
-    session = BankTrainer(stream, plan, Settings(kernel=landmark_distance, eta=5, rank=48))
-    medoids = session.find_modes(modes)
-    session.learn(stream, mined, 1, medoids)
-    return session.model(medoids)
+    trainer = BankTrainer(stream, plan, Settings(kernel=landmark_distance, eta=5, rank=48))
+    medoids = trainer.find_modes(modes)
+    trainer.learn(stream, mined, 1, medoids)
+    return trainer.model(medoids)
 
 
 def train(photos: list[Photo], effort: float) -> Model:
@@ -91,9 +96,7 @@ def train(photos: list[Photo], effort: float) -> Model:
     model = train_bank(composer, effort)
     stream = SceneStream(composer, 2, fork=True)
     scenes = int(NETWORK_SCENES * effort)
-    miner = Miner(model.bank, model.sizes)
-    networks = train_networks(stream, miner, model.modes, scenes, rng, LANDMARK_TRAITS)
-    return replace(model, verifier=networks)
+    return replace(model, verifier=train_cascade(stream, model, scenes, rng, LANDMARK_TRAITS))
 
 
 def calibrate(model: Model, held: list[Photo], effort: float) -> Model:

@@ -1,1 +1,1 @@
-"""Second opinions on the bank's best windows."""
+"""From the bank's overlapping windows to separate objects. `registry` says how to add a way."""

@@ -1,115 +1,133 @@
-"""The network verifier: a cheap network sifts many windows, and a dear one judges a few, twice."""
+"""The network verifier: a cheap first stage sees many windows, and a dear second one a few, twice.
 
-from dataclasses import dataclass
-from typing import Any
+An object's margin is the mean of the three looks at it. The first of the second stage's looks is
+at the mirror image, so that the two make different mistakes.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from livedet import boxes as geometry
-from livedet.boxes import Boxes
+from livedet.arrays import Floats, Indices
+from livedet.boxes import Boxes, squares
 from livedet.detection.candidates import Candidates
-from livedet.detection.inference import VERDICT, Net, Runner
+from livedet.detection.inference import Runner
+from livedet.detection.scanner import NARROW, Gate
 from livedet.detection.suppression import suppress_overlaps, vote
-from livedet.detection.verifiers.interface import Verified
-from livedet.errors import require
+from livedet.detection.verifiers.interface import Request, ScanNeeds, Verified
 from livedet.features.pyramid import Pyramid, is_colourless
 from livedet.model.bank import Bank
+from livedet.model.verifiers import CascadeWeights
+from livedet.simd.jit import kernel
 
-OVERLAP = 0.5  # windows this alike would end on the same object
-SIFTED = -2.0  # the least margin from the sifter that earns the judge's time
-AGREED = 0.8  # boxes this alike need only one second look
+OVERLAP = 0.5  # windows with a higher IoU would end on the same object
+FIRST_STAGE_FLOOR = -2.0  # the least margin that earns the second stage's time
+PASSED_SHARE = 0.18  # of the first stage's windows, the most that go on
+PASSED_ANYWAY = 4  # and so many more, however small the search
 GREY_EFFORT = 3  # without colour, the bank ranks objects lower among its windows
-JUDGED = 0.18  # of the sifted windows, the largest share that is judged
-RECOVERY = 1.5  # how much a second look can add to a margin
-# two objects overlap less than this, and neither is so far in the other
-APART = 0.45
-NESTED = 0.85
+AGREED = 0.8  # boxes with a higher IoU need only one last look
+RECOVERY = 1.5  # how much a later look can add to a margin
+APART = 0.45  # two objects have a lower IoU than this
+NESTED = 0.85  # and neither has so much of its area in the other
+LOG_EXTENT_RANGE = (-2, 1)  # of a `box` head's last two outputs
 
 
-@dataclass(frozen=True)
-class Networks:
-    sifter: Net
-    judge: Net  # after its verdict comes a signature of label and pose; its other heads draw masks
-    signatures: NDArray[np.float32]  # (outputs + 1, modes): from a signature to each mode's merit
+class Look(NamedTuple):
+    """What a network says of some boxes."""
 
-    name = "network"
-
-    def check_fits(self, bank: Bank) -> None:
-        outputs = len(self.judge.layers[self.judge.heads[0]].weights) - VERDICT
-        require(
-            self.signatures.shape == (outputs + 1, len(bank.boxes)), "its signatures do not fit"
-        )
-        sides = self.judge.sides()
-        drawn = {sides[i] * len(self.judge.layers[i].weights) ** 0.5 for i in self.judge.heads[1:]}
-        tiles = [len(self.judge.layers[i].weights) ** 0.5 for i in self.judge.heads[1:]]
-        fitting = len(drawn) <= 1 and all(tile.is_integer() and 2 <= tile <= 32 for tile in tiles)
-        require(fitting, "its mask heads do not fit together")
-
-    def start(self, bank: Bank, threads: int) -> "Cascade":
-        return Cascade(self, threads)
+    boxes: Boxes  # corrected
+    margin: Floats
+    outputs: Floats  # for `Runner.head`
 
 
-def squares(boxes: Boxes, context: float = 1) -> Boxes:
-    """The crops that a network sees."""
-    side = context * geometry.sizes(boxes)[..., None]
-    return geometry.centred(geometry.centres(boxes), side.repeat(2, -1))
+def look(network: Runner, pyramid: Pyramid, boxes: Boxes, mirror: bool = False) -> Look:
+    outputs = network(pyramid, boxes, mirror)
+    corrected = _correct(boxes, network.vector(outputs, "box"), mirror)
+    return Look(corrected, network.vector(outputs, "score")[:, 0], outputs)
 
 
-def unfold(tiles: NDArray[Any]) -> NDArray[Any]:
-    """A mask head's picture: each site holds a square tile of it."""
-    count = len(tiles)
-    side = tiles.shape[1]
-    tile = round(tiles.shape[3] ** 0.5)
-    tiles = tiles.reshape(count, side, side, tile, tile).swapaxes(2, 3)
-    return tiles.reshape(count, side * tile, side * tile)
+@kernel
+def _correct(boxes: Boxes, corrections: Floats, mirrored: bool) -> Boxes:
+    least, most = LOG_EXTENT_RANGE
+    corrected = np.empty_like(boxes)
+    for i in range(len(boxes)):
+        size = max(boxes[i, 2] - boxes[i, 0], boxes[i, 3] - boxes[i, 1])
+        for axis in range(2):
+            way = -1 if mirrored and axis == 0 else 1
+            centre = (boxes[i, axis] + boxes[i, axis + 2]) / 2
+            centre += way * size * min(max(corrections[i, axis], -1), 1)
+            half = size * np.exp(min(max(np.float64(corrections[i, 2 + axis]), least), most)) / 2
+            corrected[i, axis] = centre - half
+            corrected[i, axis + 2] = centre + half
+    return corrected
 
 
-class Cascade:
-    windows_an_object = 12  # several land on each object, and only a share of them is judged
+def pixel_shuffle(tiles: Floats) -> Floats:
+    """A mask head's picture, from (N, side, side, tile * tile): each site holds a square of it."""
+    count, side, _, channels = tiles.shape
+    tile = round(channels**0.5)
+    rows = tiles.reshape(count, side, side, tile, tile).swapaxes(2, 3)
+    return rows.reshape(count, side * tile, side * tile)
 
-    def __init__(self, networks: Networks, threads: int) -> None:
-        self.sifter = Runner(networks.sifter, threads)
-        self.judge = Runner(networks.judge, threads)
-        self._signatures = networks.signatures
-        self._context = networks.judge.context
 
-    def verify(
-        self, pyramid: Pyramid, found: Candidates, expected: Boxes, effort: int, floor: float
-    ) -> Verified:
-        seen, sifted = self._sift(pyramid, found, expected, effort, min(SIFTED, floor - RECOVERY))
-        seen, outputs = self.judge(pyramid, seen, mirror=True)
-        so_far = sifted + outputs[:, 0]
-        kept = suppress_overlaps(seen, so_far, len(seen), AGREED, floor=2 * (floor - RECOVERY))
-        seen = seen[kept]
-        so_far = so_far[kept]
-        boxes, outputs = self.judge(pyramid, seen)
-        margin = np.divide(so_far + outputs[:, 0], 3, dtype=np.float32)
-        kept = suppress_overlaps(boxes, margin, len(boxes), APART, NESTED)
-        signature, *masks = self.judge.heads(outputs)
-        opinions = np.concatenate([boxes, signature[:, 0, 0, VERDICT:]], 1)
-        agreed = vote(opinions, margin, kept, APART, 1.0)[0]
-        masks = [part[kept] for part in masks]
+class NetworkCascade:
+    # Several windows land on each object, and only a share of them reaches the second stage.
+    needs = ScanNeeds(gate=Gate(0.0, 3.8), repeated_gate=NARROW, windows_an_object=12)
+
+    def __init__(self, weights: CascadeWeights, bank: Bank, threads: int) -> None:
+        self.first_stage = Runner(weights.first_stage, threads)
+        self.second_stage = Runner(weights.second_stage, threads)
+        self._weights = weights
+        self._mask_heads = weights.mask_heads
+
+    def verify(self, pyramid: Pyramid, candidates: Candidates, request: Request) -> Verified:
+        boxes, summed = self._run_first_stage(pyramid, candidates, request)
+
+        mirrored = look(self.second_stage, pyramid, boxes, mirror=True)
+        summed = summed + mirrored.margin
+        floor = 2 * (request.floor - RECOVERY)
+        kept = suppress_overlaps(mirrored.boxes, summed, len(boxes), AGREED, floor=floor)
+        boxes = mirrored.boxes[kept]
+
+        last = look(self.second_stage, pyramid, boxes)
+        margin = np.divide(summed[kept] + last.margin, 3, dtype=np.float32)
+        kept = suppress_overlaps(last.boxes, margin, len(boxes), APART, nested=NESTED)
+        voted_boxes, mode_scores = self._vote(last, margin, kept)
         return Verified(
-            agreed[:, :4].copy(),
-            margin[kept],
-            agreed[:, 4:] @ self._signatures[:-1] + self._signatures[-1],
-            sum(map(unfold, masks)) if masks else None,  # type: ignore[arg-type]
-            squares(seen[kept], self._context),
+            boxes=voted_boxes,
+            margin=margin[kept],
+            mode_scores=mode_scores,
+            masks=self._masks(last.outputs[kept]),
+            mask_boxes=squares(boxes[kept], self._weights.second_stage.context),
         )
 
-    def _sift(
-        self, pyramid: Pyramid, found: Candidates, expected: Boxes, effort: int, floor: float
-    ) -> tuple[Boxes, NDArray[np.float32]]:
-        """The boxes that are worth judging, `expected` first, and the sifter's margins."""
-        effort *= GREY_EFFORT if effort and is_colourless(pyramid) else 1
-        most = len(expected) + 4 + int(JUDGED * effort)
-        windows = found.boxes[suppress_overlaps(found.boxes, found.margin, effort, OVERLAP)]
-        boxes, outputs = self.sifter(pyramid, np.concatenate([expected, windows]))
+    def _run_first_stage(
+        self, pyramid: Pyramid, candidates: Candidates, request: Request
+    ) -> tuple[Boxes, Floats]:
+        """The boxes that go on, and their margins. The expected ones always do, as they are."""
+        expected, effort, floor = request
+        if effort and is_colourless(pyramid):
+            effort *= GREY_EFFORT
+        best = suppress_overlaps(candidates.boxes, candidates.margin, effort, OVERLAP)
+        windows = np.concatenate([expected, candidates.boxes[best]])
+        boxes, margin, _ = look(self.first_stage, pyramid, windows)
+
         known = len(expected)
-        margin = outputs[:, 0]
-        ranks = np.concatenate([np.full(known, np.inf, np.float32), margin[known:]])
         boxes[:known] = expected
+        ranks = np.concatenate([np.full(known, np.inf, np.float32), margin[known:]])
+        most = known + PASSED_ANYWAY + int(PASSED_SHARE * effort)
+        floor = min(FIRST_STAGE_FLOOR, floor - RECOVERY)
         kept = suppress_overlaps(boxes, ranks, most, OVERLAP, floor=floor)
         kept = np.concatenate([np.arange(known), kept[kept >= known]])
         return boxes[kept], margin[kept]
+
+    def _vote(self, last: Look, margin: Floats, kept: Indices) -> tuple[Boxes, Floats]:
+        """Each kept object's box and mode scores, from all the looks that overlap it."""
+        embedding = self.second_stage.vector(last.outputs, "embedding")
+        means, _ = vote(np.concatenate([last.boxes, embedding], 1), margin, kept, APART, 1.0)
+        weights = self._weights.mode_weights
+        return means[:, :4].copy(), means[:, 4:] @ weights[:-1] + weights[-1]
+
+    def _masks(self, outputs: Floats) -> Floats | None:
+        heads = [pixel_shuffle(self.second_stage.head(outputs, name)) for name in self._mask_heads]
+        return sum(heads[1:], heads[0]) if heads else None

@@ -1,38 +1,44 @@
 """What every verifier offers the detector."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
+from livedet.arrays import Floats, Selection
 from livedet.boxes import Boxes
 from livedet.detection.candidates import Candidates
+from livedet.detection.scanner import Gate
 from livedet.features.pyramid import Pyramid
+
+
+class ScanNeeds(NamedTuple):
+    """What a verifier needs of the scan before it."""
+
+    gate: Gate  # it should keep 98% of the detections that an exhaustive scan gives
+    repeated_gate: Gate  # for video, where what is missed once can be found in the next frame
+    windows_an_object: int  # the effort that each object in a crowd takes, with room to spare
+
+
+class Request(NamedTuple):
+    expected: Boxes  # where a tracker expects objects; a verifier may look there too
+    effort: int  # how many of the bank's windows deserve a look
+    floor: float  # objects that will end with a lower margin may be dropped early
 
 
 class Verified(NamedTuple):
     """Separate objects, best first."""
 
     boxes: Boxes
-    margin: NDArray[np.float32]  # uncalibrated
-    preference: NDArray[np.float32] | None = None  # (N, modes), added to the bank's margins
-    masks: NDArray[np.float32] | None = None  # (N, S, S) log odds, stretched over `mask_boxes`
+    margin: Floats  # uncalibrated
+    mode_scores: Floats | None = None  # (N, modes), added to the bank's margins
+    masks: Floats | None = None  # (N, S, S) logits, stretched over `mask_boxes`
     mask_boxes: Boxes | None = None
 
-    def take(self, index: Any) -> "Verified":
-        return Verified(*(None if part is None else part[index] for part in self))  # type: ignore[arg-type]
+    def take(self, rows: Selection) -> "Verified":
+        return Verified._make(None if part is None else part[rows] for part in self)
 
 
 class Verifier(Protocol):
-    @property
-    def windows_an_object(self) -> int:
-        """The `effort` that each object in a crowd takes, with room to spare."""
+    """Threads share one, so it keeps no state."""
 
-    def verify(
-        self, pyramid: Pyramid, found: Candidates, expected: Boxes, effort: int, floor: float
-    ) -> Verified:
-        """Rescore the bank's windows, and the boxes where a tracker `expected` objects.
+    needs: ScanNeeds
 
-        `effort` is how many of the bank's windows deserve a look. Objects that will end with a
-        margin under `floor` may be dropped early.
-        """
+    def verify(self, pyramid: Pyramid, candidates: Candidates, request: Request) -> Verified: ...

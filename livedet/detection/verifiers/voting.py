@@ -1,37 +1,35 @@
 """The bank alone: overlapping windows vote for a box, and add to its margin."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from livedet.boxes import Boxes
+from livedet.detection.box_regression import regress_boxes
 from livedet.detection.candidates import Candidates
+from livedet.detection.scanner import Gate
 from livedet.detection.suppression import best_first, suppress_overlaps, vote
-from livedet.detection.verifiers.interface import Verified
+from livedet.detection.verifiers.interface import Request, ScanNeeds, Verified
 from livedet.features.pyramid import Pyramid
 from livedet.model.bank import Bank
 
-# two objects overlap less than this, and neither is so far in the other
-APART = 0.3
-NESTED = 0.65
+APART = 0.3  # two objects have a lower IoU than this
+NESTED = 0.65  # and neither has so much of its area in the other
 AGREEING = 0.3  # windows that overlap a box this much vote for it
 TEMPERATURE = 0.3  # a window with this much less margin has 1/e of the vote
 VOTERS = 20  # windows that take part, for each one that may be kept
+GATE = Gate(0.0, 4.8)  # a window needs its neighbours' votes, in every frame alike
 
 
-@dataclass(frozen=True)
-class BankAlone:
-    bank: Bank
+class Voting:
+    needs = ScanNeeds(gate=GATE, repeated_gate=GATE, windows_an_object=4)
 
-    windows_an_object = 4  # each brings VOTERS more
+    def __init__(self, bank: Bank) -> None:
+        self._bank = bank
 
-    def verify(
-        self, pyramid: Pyramid, found: Candidates, expected: Boxes, effort: int, floor: float
-    ) -> Verified:
-        found = found.take(best_first(found.margin)[: VOTERS * effort])
-        reach = floor - TEMPERATURE * np.log(VOTERS)
-        best = suppress_overlaps(found.boxes, found.margin, effort, APART, NESTED, reach)
-        boxes, margin = vote(found.boxes, found.margin, best, AGREEING, TEMPERATURE)
-        boxes = self.bank.refitted(pyramid, boxes)
-        verdict = Verified(boxes, margin)
-        return verdict.take(suppress_overlaps(boxes, verdict.margin, effort, APART, NESTED))
+    def verify(self, pyramid: Pyramid, candidates: Candidates, request: Request) -> Verified:
+        effort = request.effort
+        boxes, margin, _ = candidates.take(best_first(candidates.margin)[: VOTERS * effort])
+        floor = request.floor - TEMPERATURE * np.log(VOTERS)  # about the most that votes add
+        best = suppress_overlaps(boxes, margin, effort, APART, nested=NESTED, floor=floor)
+        boxes, margin = vote(boxes, margin, best, AGREEING, TEMPERATURE)
+        boxes = regress_boxes(self._bank, pyramid, boxes)
+        kept = suppress_overlaps(boxes, margin, effort, APART, nested=NESTED)
+        return Verified(boxes, margin).take(kept)

@@ -1,174 +1,141 @@
 """Crops for the networks to learn from, chosen by running the whole detector on a scene."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
-from livedet import boxes as geometry
-from livedet.boxes import Boxes
+from livedet.arrays import Bytes, Flags, Floats, Integers, Selection
+from livedet.boxes import Boxes, best_iou, iou, jittered, most_inside, relative, sizes, squares
 from livedet.datasets.scenes import Scene, stretch
-from livedet.detection.inference import network_inputs
+from livedet.detection.crops import Cropping, network_inputs
 from livedet.detection.suppression import suppress_overlaps
-from livedet.detection.verifiers.cascade import OVERLAP, Cascade, squares
+from livedet.detection.verifiers.cascade import OVERLAP, NetworkCascade, look
 from livedet.features.pyramid import Pyramid
-from livedet.model.modes import Modes
-from livedet.training.svm.kernels import unwrap
+from livedet.training.network.architecture import Architecture
+from livedet.training.network.embedding import ModeEmbedding
 
 REACH = 0.22  # a crop whose square overlaps an object's this much must find its box
 CLOSE = 0.5  # and this much, its mask, label and pose
-JUDGED = 10  # the sifter's best windows, among which the judge's hard cases are sought
-COUNTS = (22, 8), (14, 8)  # for each network: crops that it may get wrong, and round each object
-# of the signature, against the bank's margins
-LABEL_WEIGHT = 1.0
-POSE_WEIGHT = 1.0
+PASSED = 10  # the first stage's best windows, among which the second's hard cases are sought
+UNTRAINED_MARGIN = -2.0  # stands for a network's opinion before the first round
+NOWHERE = (8, 8, 9, 9)  # the true box of a crop with no object near it
 
 
-class Design(NamedTuple):
-    side: int
-    context: float
-    layers: tuple[tuple[int, int], ...]  # filters and stride of each 3 x 3 convolution
-    summary: int  # outputs of the layer that sees the whole crop
-    taps: tuple[int, ...] = ()  # layers from which the mask is drawn
-    mask_side: int = 0
-    traits: int = 0
+class Quota(NamedTuple):
+    """Of crops from a scene, roughly."""
+
+    hard: int  # that the network may get wrong
+    round_each_object: int
+
+
+FIRST_QUOTA = Quota(22, 8)
+SECOND_QUOTA = Quota(14, 8)
 
 
 class Samples(NamedTuple):
-    """Parallel arrays, one row a crop. Boxes are in object sizes from the crop's centre."""
+    """Parallel arrays, one row a crop."""
 
-    inputs: NDArray[np.uint8]
-    truth: Boxes  # the nearest object
-    overlap: NDArray[np.float32]  # of its square with the crop's
-    masks: NDArray[np.uint8]
-    outlined: NDArray[np.bool_]
-    label: NDArray[np.int64]  # -1 if unknown
-    pose: NDArray[np.float32]
-    traits: NDArray[np.float32]  # learnt as a side task, which teaches shape
+    inputs: Bytes
+    truth: Boxes  # the nearest object, in sizes of the box from the crop's centre
+    overlap: Floats  # of its square with that box
+    masks: Bytes
+    outlined: Flags
+    label: Integers  # -1 if unknown
+    pose: Floats
+    traits: Floats
 
+    def take(self, rows: Selection) -> "Samples":
+        return Samples._make(part[rows] for part in self)
 
-class Signature:
-    """What the judge says of an object so that a mode can be chosen: its label and its pose."""
-
-    def __init__(self, modes: Modes) -> None:
-        self._modes = modes
-        self.labels = sorted(set(modes.label) - {""})
-        self.pose_size = self.encode(modes.pose).shape[1]
-
-    def encode(self, pose: Any) -> Any:
-        return unwrap(pose, self._modes.angular, self._modes.pose)
-
-    def merits(self) -> NDArray[np.float32]:
-        """Each mode's label's log odds, less its squared distance in pose, as one linear map."""
-        pose = self.encode(self._modes.pose)
-        labels = np.array(self.labels, str)
-        rows = [
-            LABEL_WEIGHT * (labels[:, None] == self._modes.label),
-            POSE_WEIGHT * 2 * pose.T,
-            -POSE_WEIGHT * (pose**2).sum(1)[None],
-        ]
-        return np.concatenate(rows, dtype=np.float32)
+    @classmethod
+    def joined(cls, parts: list["Samples"]) -> "Samples":
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _shaken(boxes: Boxes, amount: Any, rng: np.random.Generator) -> Boxes:
-    size = geometry.sizes(boxes)[:, None]
-    middle = geometry.centres(boxes) + rng.normal(0, 1, (len(boxes), 2)) * amount * size
-    side = size * np.exp(rng.normal(0, 1.3, size.shape) * amount)
-    return geometry.centred(middle, side.repeat(2, 1))
+class Proposals(NamedTuple):
+    """What a stage would be shown of a scene, and its margin on each."""
+
+    boxes: Boxes
+    margin: Floats
 
 
-def _draw(
-    scene: Scene, boxes: Boxes, margin: Any, counts: tuple[int, int], rng: np.random.Generator
-) -> Boxes:
-    """Some of `boxes`, more often where their margin is wrong, and some round each true object."""
-    truth = scene.boxes()
-    ignored = scene.boxes(ignored=True)
-    on_object = geometry.iou(boxes[:, None], truth).max(1, initial=0) > 0.4
+def proposals_by_stage(
+    pyramid: Pyramid, windows: Boxes, cascade: NetworkCascade | None
+) -> tuple[Proposals, Proposals]:
+    """The bank's windows for the first stage, and the first stage's for the second."""
+    if cascade is None:
+        untrained = Proposals(windows, np.full(len(windows), UNTRAINED_MARGIN))
+        return untrained, untrained
+    first = look(cascade.first_stage, pyramid, windows)
+    passed = first.boxes[suppress_overlaps(first.boxes, first.margin, PASSED, OVERLAP)]
+    second = look(cascade.second_stage, pyramid, passed)
+    both_looks = Proposals(np.concatenate([passed, second.boxes]), np.tile(second.margin, 2))
+    return Proposals(windows, first.margin), both_looks
+
+
+def _jittered_squares(boxes: Boxes, amount: Floats | float, rng: np.random.Generator) -> Boxes:
+    shift = rng.normal(0, 1, (len(boxes), 2)) * amount
+    zoom = np.exp(rng.normal(0, 1.3, (len(boxes), 1)) * amount)
+    return jittered(boxes, sizes(boxes)[:, None].repeat(2, 1), shift, zoom)
+
+
+def _hard_cases(proposals: Proposals, truth: Boxes, quota: int, rng: np.random.Generator) -> Boxes:
+    """Some of the proposals, more often where their margin is wrong."""
+    boxes, margin = proposals
+    on_object = best_iou(boxes, truth) > 0.4
     odds = 0.04 + np.abs(expit(margin) - on_object)
-    count = rng.poisson(counts[0] * min(0.4 + 0.6 * odds.sum(), 2)) if len(boxes) else 0
-    drawn = boxes[rng.choice(len(boxes), count, p=odds / odds.sum())] if count else boxes[:0]
-    near = truth.repeat(counts[1], 0)
-    boxes = np.concatenate(
-        [_shaken(drawn, 0.05, rng), _shaken(near, rng.uniform(0.03, 0.2, (len(near), 1)), rng)]
-    )
-    doubt = geometry.iou(boxes[:, None], squares(ignored)).max(1, initial=0)
-    doubt = np.maximum(doubt, geometry.inside(boxes[:, None], ignored).max(1, initial=0) - 0.3)
-    return boxes[
-        doubt < np.maximum(geometry.iou(boxes[:, None], squares(truth)).max(1, initial=0), REACH)
-    ]
+    count = rng.poisson(quota * min(0.4 + 0.6 * odds.sum(), 2)) if len(boxes) else 0
+    return boxes[rng.choice(len(boxes), count, p=odds / odds.sum())] if count else boxes[:0]
 
 
-def _cut(
-    scene: Scene, pyramid: Pyramid, boxes: Boxes, design: Design, signature: Signature
+def choose_boxes(
+    scene: Scene, proposals: Proposals, quota: Quota, rng: np.random.Generator
+) -> Boxes:
+    """Hard cases, and boxes round each true object, less those on what the scene ignores."""
+    truth = scene.boxes()
+    hard = _jittered_squares(_hard_cases(proposals, truth, quota.hard, rng), 0.05, rng)
+    near = truth.repeat(quota.round_each_object, 0)
+    near = _jittered_squares(near, rng.uniform(0.03, 0.2, (len(near), 1)), rng)
+    boxes = np.concatenate([hard, near])
+    ignored = scene.boxes(ignored=True)
+    doubt = np.maximum(best_iou(boxes, squares(ignored)), most_inside(boxes, ignored) - 0.3)
+    return boxes[doubt < np.maximum(best_iou(boxes, squares(truth)), REACH)]
+
+
+def cut_samples(
+    scene: Scene, pyramid: Pyramid, boxes: Boxes, network: Architecture, embedding: ModeEmbedding
 ) -> Samples:
     count = len(boxes)
+    mask_shape = (network.mask_side, network.mask_side)
+    samples = Samples(
+        inputs=network_inputs(pyramid, boxes, Cropping(network.side, network.context)),
+        truth=np.tile(np.array(NOWHERE, np.float32), (count, 1)),
+        overlap=np.zeros(count, np.float32),
+        masks=np.zeros((count, *mask_shape), np.uint8),
+        outlined=np.zeros(count, bool),
+        label=np.full(count, -1),
+        pose=np.zeros((count, embedding.pose_size), np.float32),
+        traits=np.zeros((count, network.traits), np.float32),
+    )
     objects = scene.objects
-    shape = (design.mask_side,) * 2
-    lessons = Samples(
-        network_inputs(pyramid, boxes, design.side, design.context),
-        np.tile(np.array([8, 8, 9, 9], np.float32), (count, 1)),
-        np.zeros(count, np.float32),
-        np.zeros((count, *shape), np.uint8),
-        np.zeros(count, bool),
-        np.full(count, -1),
-        np.zeros((count, signature.pose_size), np.float32),
-        np.zeros((count, design.traits), np.float32),
-    )
     if not objects:
-        return lessons
-    overlaps = geometry.iou(boxes[:, None], squares(scene.boxes()))
+        return samples
+    overlaps = iou(boxes[:, None], squares(scene.boxes()))
     nearest = overlaps.argmax(1)
-    lessons.overlap[:] = overlaps.max(1)
-    lessons.truth[:] = geometry.relative(scene.boxes()[nearest], boxes) - 0.5
-    if design.mask_side:
-        known = signature.labels
-        labels = [known.index(o.label) if o.label in known else -1 for o in objects]
-        lessons.label[:] = np.array(labels)[nearest]
-        lessons.pose[:] = signature.encode(np.array([o.pose for o in objects]))[nearest]
-        if design.traits:
-            lessons.traits[:] = np.array([o.traits for o in objects])[nearest, : design.traits]
-        for i in np.flatnonzero(lessons.overlap > CLOSE):
-            if (mask := objects[nearest[i]].mask) is not None:
-                box = (lessons.truth[i] / design.context + 0.5) * design.mask_side
-                lessons.masks[i] = stretch(mask, box, shape)
-                lessons.outlined[i] = True
-    return lessons
-
-
-def prepare(
-    scene: Scene,
-    pyramid: Pyramid,
-    proposed: Boxes,
-    cascade: Cascade | None,
-    designs: tuple[Design, Design],
-    signature: Signature,
-    rng: np.random.Generator,
-) -> tuple[Samples, Samples]:
-    """Samples for the sifter, from the bank's windows, and for the judge, from the sifter's."""
-    sifted = proposed
-    sifter_margin = np.full(len(proposed), -2.0)
-    judge_margin = sifter_margin
-    if cascade is not None:
-        moved, outputs = cascade.sifter(pyramid, proposed)
-        sifter_margin = outputs[:, 0]
-        sifted = moved[suppress_overlaps(moved, sifter_margin, JUDGED, OVERLAP)]
-        moved, outputs = cascade.judge(pyramid, sifted)
-        sifted = np.concatenate([sifted, moved])
-        judge_margin = np.tile(outputs[:, 0], 2)
-    return (
-        _cut(
-            scene,
-            pyramid,
-            _draw(scene, proposed, sifter_margin, COUNTS[0], rng),
-            designs[0],
-            signature,
-        ),
-        _cut(
-            scene,
-            pyramid,
-            _draw(scene, sifted, judge_margin, COUNTS[1], rng),
-            designs[1],
-            signature,
-        ),
-    )
+    samples.overlap[:] = overlaps.max(1)
+    samples.truth[:] = relative(scene.boxes()[nearest], boxes) - 0.5
+    if not network.mask_side:  # the first stage only scores and moves boxes
+        return samples
+    numbers = {label: number for number, label in enumerate(embedding.labels)}
+    samples.label[:] = np.array([numbers.get(one.label, -1) for one in objects])[nearest]
+    samples.pose[:] = embedding.encode(np.array([one.pose for one in objects]))[nearest]
+    if network.traits:
+        samples.traits[:] = np.array([one.traits for one in objects])[nearest, : network.traits]
+    for i in np.flatnonzero(samples.overlap > CLOSE):
+        mask = objects[nearest[i]].mask
+        if mask is not None:
+            box = (samples.truth[i] / network.context + 0.5) * network.mask_side
+            samples.masks[i] = stretch(mask, box, mask_shape)
+            samples.outlined[i] = True
+    return samples

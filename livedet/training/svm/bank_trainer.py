@@ -1,106 +1,58 @@
-"""The stages that take a stream of scenes to a bank of modes."""
+"""The first paper from end to end: a stream of scenes in, a bank of modes out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from livedet.arrays import Floats, Indices
 from livedet.datasets.scenes import Scene
 from livedet.errors import LivedetError
-from livedet.features.colour import Palette
-from livedet.model.bank import Bank, Window
+from livedet.features.hog import Cells
+from livedet.model.bank import Bank
 from livedet.model.model import Model
-from livedet.model.sizes import Sizes
 from livedet.training.calibration import PROVISIONAL
 from livedet.training.settings import Settings
 from livedet.training.stream import SceneStream
 from livedet.training.svm import kernels
-from livedet.training.svm.bootstrap import (
-    Miner,
-    Tuples,
-    bootstrap,
-    build_bank,
-    random_windows,
-    start_svm,
-    with_rivals,
-)
+from livedet.training.svm.bootstrap import Tuples, bootstrap, start_svm, with_rivals
+from livedet.training.svm.compression import derive_gate, factor
 from livedet.training.svm.examples import Examples, cut_examples
-from livedet.training.svm.modes import Indices, ModeTree, describe_modes
+from livedet.training.svm.mining import Miner, random_windows
+from livedet.training.svm.modes import ModeTree, describe_modes, mode_boxes
+from livedet.training.svm.plan import Plan
 
-Rng = np.random.Generator
 MOST_RIVALS = 4000  # examples whose pose is checked each round
 MOST_A_SCENE = 32  # examples
+FEWEST_CLUSTERED = 2000  # examples among which modes are sought, or four for each mode
 BANK_RANK = 64  # a window costs the scanner this many filters, however many modes there are
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What is to be learnt, and from how much."""
-
-    window: Window
-    palette: Palette
-    sizes: Sizes
-    pose: Sequence[tuple[str, bool]]
-    cost: float
-    example_scenes: int
-    mined_scenes: int  # a round
-    mistakes: int  # the most that are taken from one scene
-    rounds: int
-    mining_modes: int
-    context: int  # cells by which a mask grows; with few, any patch of the right texture passes
-
-
-def within_class(examples: Examples, settings: Settings, plan: Plan, rng: Rng) -> kernels.Distance:
-    named = {
-        "hog": kernels.hog_distance,
-        "chamfer": kernels.chamfer_distance,
-        "pose": kernels.pose_distance([wraps for _, wraps in plan.pose]),
-    }
-    named["auto"] = named["pose" if plan.pose else "hog"]
-    if callable(settings.kernel):
-        distance = settings.kernel
-    else:
-        distance = kernels.labelled_distance(named[settings.kernel], examples)
-    if settings.prototypes:
-        prototypes = examples[rng.permutation(len(examples))[: settings.prototypes]]
-        return kernels.prototype_distance(distance, prototypes)
-    return distance
+SAMPLES = 3000  # windows on which those filters are fitted
+# Equation 9's eta. Modes must differ to tell poses or labels apart; otherwise they should share.
+POSE_ETA = 6.0
+LABEL_ETA = 2.5
+SHARING_ETA = 1.0
 
 
 class BankTrainer:
-    """One SVM, from its examples to any number of modes."""
+    """One SVM, from its examples to any number of modes. Making one trains it."""
 
     def __init__(
-        self, stream: SceneStream, plan: Plan, settings: Settings, later: Sequence[Examples] = ()
+        self, stream: SceneStream, plan: Plan, settings: Settings, withheld: Sequence[Examples] = ()
     ) -> None:
-        """Examples for `later` are withheld until `admit` is called."""
+        """The `withheld` examples are not learnt from until `admit` is called."""
         self._plan = plan
         self._rng = np.random.default_rng(settings.seed)
-        self.sampled = settings.kernel == "pose" or (settings.kernel == "auto" and bool(plan.pose))
-        if not (now := gather_examples(stream, plan, plan.example_scenes)):
-            raise LivedetError("no labelled object could be read")
-        self.examples = examples = Examples.joined([*now, *later])
-        distance = within_class(examples, settings, plan, self._rng)
-        phi = kernels.embed(
-            examples, distance, settings.eta or self._usual_eta(), settings.rank, self._rng
-        )
-
-        def sample(scene: Scene, rng: Rng) -> np.ndarray:
-            return random_windows(scene, plan.window, plan.palette, plan.sizes, plan.mistakes, rng)
-
-        background = np.concatenate(
-            list(stream.visit(sample, plan.mined_scenes, "sampling the background"))
-        )
-        if not len(background):
-            raise LivedetError("the objects leave no background to learn from; add --background")
-        self.machine = start_svm(examples, phi, background, self._rng)
-        self.machine.withheld[sum(map(len, now)) :] = True
+        self._parametric = settings.kernel in ("pose", "auto") and bool(plan.pose)
         self._tree: ModeTree | None = None
-        self.learn(stream, plan.mined_scenes, plan.rounds)
 
-    def _usual_eta(self) -> float:
-        """Modes must differ to tell poses or labels apart; otherwise they do best to share."""
-        return 6.0 if self.sampled else 2.5 if len(set(self.examples.label)) > 1 else 1.0
+        gathered = gather_examples(stream, plan, plan.example_scenes)
+        if not gathered:
+            raise LivedetError("no labelled object could be read")
+        self.examples = Examples.joined([*gathered, *withheld])
+        phi = self._factor_kernel(settings)
+        self.svm = start_svm(self.examples, phi, _gather_background(stream, plan), self._rng)
+        self.svm.withheld[sum(map(len, gathered)) :] = True
+        self.learn(stream, plan.mined_scenes, plan.rounds)
 
     def learn(
         self, stream: SceneStream, scenes: int, rounds: int, modes: Indices | None = None
@@ -108,56 +60,114 @@ class BankTrainer:
         """Bootstrap, against these modes or else against a new sample of them each round."""
 
         def false_positives() -> Tuples:
-            index = self._candidates()[: self._plan.mining_modes] if modes is None else modes
-            miner = Miner(self.bank(index), self._plan.sizes)
-            mined = stream.visit(
-                lambda scene, _: miner.mistakes(scene, self._plan.mistakes),
-                scenes,
-                "mining mistakes",
-            )
-            windows, found = map(np.concatenate, zip(*mined, strict=True))
-            if not self.sampled:
-                return windows, index[found]
-            among = self._candidates()[:MOST_RIVALS]
-            return with_rivals(self.machine, (windows, index[found]), index, among)
+            mined = self._candidates()[: self._plan.mining_modes] if modes is None else modes
+            return self._mistakes(stream, scenes, mined)
 
-        bootstrap(self.machine, false_positives, self._plan.cost, rounds, self._rng)
+        bootstrap(self.svm, false_positives, self._plan.cost, rounds, self._rng)
         self._tree = None
 
     def admit(self, stream: SceneStream, scenes: int) -> None:
         """Learn from the withheld examples too, and from the scenes that they came from."""
-        self.machine.withheld[:] = False
+        self.svm.withheld[:] = False
         self.learn(stream, scenes, 1)
 
-    def _candidates(self) -> Indices:
-        return self._rng.permutation(np.flatnonzero(~self.machine.withheld))
-
     def find_modes(self, count: int) -> Indices:
-        """Cluster medoids; with given parameters, a uniform sample of the examples (section 4)."""
-        self._tree = self._tree or ModeTree(
-            self.machine, self._candidates()[: max(4 * count, 2000)]
-        )
-        return np.sort(self._tree.candidates[:count]) if self.sampled else self._tree.medoids(count)
+        """Section 4: cluster medoids, or with given parameters a uniform sample of the examples."""
+        if self._tree is None:
+            self._tree = ModeTree(self.svm, self._candidates()[: max(4 * count, FEWEST_CLUSTERED)])
+        if self._parametric:
+            return np.sort(self._tree.candidates[:count])
+        return self._tree.medoids(count)
 
     def bank(self, modes: Indices) -> Bank:
-        return build_bank(
-            self.machine, self.examples, modes, self._plan.window, self._plan.palette, BANK_RANK
+        """The detectors of some examples, compiled for the scanner."""
+        window = self._plan.window
+        filters, bias = self.svm.detectors(modes)
+        samples = self.svm.windows(SAMPLES)
+        components, mixing = factor(filters, bias, samples, BANK_RANK)
+        gate_components, gate_mixing = derive_gate(filters, bias, samples, window.margin)
+        return Bank(
+            window=window,
+            palette=self._plan.palette,
+            components=components,
+            mixing=mixing,
+            gate_components=gate_components,
+            gate_mixing=gate_mixing,
+            boxes=mode_boxes(self.svm, self.examples, modes),
         )
 
     def model(self, modes: Indices) -> Model:
-        """With scores that are not yet calibrated."""
-        described = describe_modes(self.machine, self.examples, modes, self._plan.pose)
-        return Model(self.bank(modes), described, self._plan.sizes, PROVISIONAL, None, PROVISIONAL)
+        """With no verifier, and scores that are not yet calibrated."""
+        return Model(
+            bank=self.bank(modes),
+            modes=describe_modes(self.svm, self.examples, modes, self._plan.pose),
+            sizes=self._plan.sizes,
+            bank_calibration=PROVISIONAL,
+            verifier=None,
+            verifier_calibration=PROVISIONAL,
+        )
+
+    def _factor_kernel(self, settings: Settings) -> Floats:
+        distance = self._distance(settings)
+        if settings.prototypes:
+            chosen = self._rng.permutation(len(self.examples))[: settings.prototypes]
+            distance = kernels.prototype_distance(distance, self.examples[chosen])
+        eta = settings.eta or self._usual_eta()
+        return kernels.embed(self.examples, distance, eta, settings.rank, self._rng)
+
+    def _distance(self, settings: Settings) -> kernels.Distance:
+        if callable(settings.kernel):
+            return settings.kernel
+        if self._parametric:
+            distance = kernels.pose_distance([wraps for _, wraps in self._plan.pose])
+        elif settings.kernel == "chamfer":
+            distance = kernels.chamfer_distance
+        else:
+            distance = kernels.hog_distance
+        return kernels.labelled_distance(distance, self.examples)
+
+    def _usual_eta(self) -> float:
+        if self._parametric:
+            return POSE_ETA
+        return LABEL_ETA if len(set(self.examples.label)) > 1 else SHARING_ETA
+
+    def _mistakes(self, stream: SceneStream, scenes: int, modes: Indices) -> Tuples:
+        miner = Miner(self.bank(modes), self._plan.sizes)
+
+        def mine(scene: Scene, _: np.random.Generator) -> Tuples:
+            return miner.mistakes(scene, self._plan.mistakes)
+
+        mined = list(stream.visit(mine, scenes, "mining mistakes"))
+        windows = np.concatenate([part.windows for part in mined])
+        mistakes = Tuples(windows, modes[np.concatenate([part.modes for part in mined])])
+        if self._parametric:
+            return with_rivals(self.svm, mistakes, modes, self._candidates()[:MOST_RIVALS])
+        return mistakes
+
+    def _candidates(self) -> Indices:
+        """The examples that may become modes, shuffled."""
+        return self._rng.permutation(np.flatnonzero(~self.svm.withheld))
 
 
 def gather_examples(stream: SceneStream, plan: Plan, scenes: int) -> list[Examples]:
-    def cut(scene: Scene, rng: Rng) -> Examples | None:
-        if len(objects := scene.objects) > MOST_A_SCENE:
-            scene = replace(
-                scene, instances=[objects[i] for i in rng.permutation(len(objects))[:MOST_A_SCENE]]
-            )
-        return (
-            cut_examples(scene, plan.window, plan.palette, rng, plan.context) if objects else None
-        )
+    def cut(scene: Scene, rng: np.random.Generator) -> Examples | None:
+        objects = scene.objects
+        if not objects:
+            return None
+        if len(objects) > MOST_A_SCENE:
+            chosen = rng.permutation(len(objects))[:MOST_A_SCENE]
+            scene = replace(scene, instances=[objects[i] for i in chosen])
+        return cut_examples(scene, plan.window, plan.palette, rng, context=plan.context)
 
     return [part for part in stream.visit(cut, scenes, "cutting examples") if part]
+
+
+def _gather_background(stream: SceneStream, plan: Plan) -> Cells:
+    def sample(scene: Scene, rng: np.random.Generator) -> Cells:
+        return random_windows(scene, plan, rng)
+
+    parts = stream.visit(sample, plan.mined_scenes, "sampling the background")
+    background = np.concatenate(list(parts))
+    if not len(background):
+        raise LivedetError("the objects leave no background to learn from; add --background")
+    return background

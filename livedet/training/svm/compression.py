@@ -1,14 +1,12 @@
 """From the SVM's float detectors to the scanner's low-rank, 8-bit bank and its gate."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import svd
 
+from livedet.arrays import Floats
+from livedet.features.hog import Cells
 from livedet.model.bank import BLOCK
 from livedet.simd.convolution import MIDDLE, Filters, whole
-from livedet.training.svm.kernels import Matrix
 
 GATE_RANK = 16
 GATE_MODES = 64
@@ -16,33 +14,30 @@ HEADROOM = 1.15  # how far past the samples' range a component may go before it 
 
 
 def factor(
-    filters: Matrix, bias: Matrix, samples: NDArray[np.uint8], rank: int, keep: int | None = None
+    filters: Floats, bias: Floats, samples: Cells, rank: int, keep: int | None = None
 ) -> tuple[Filters, Filters]:
-    """Two layers that best reproduce the filters' scores on `samples`, which are typical windows.
+    """Components and their mixing, which best give the filters' margins on typical `samples`.
 
     With `keep`, only so many modes remain, spread as widely as can be.
     """
     flat = filters.reshape(len(filters), -1)
-    scores = samples.reshape(len(samples), -1).astype(np.float32) @ flat.T
-    usual = scores.mean(0)
-    scores -= usual
-    mixing = svd(scores.T @ scores)[0][:, :rank]
-    values = scores @ mixing
-    step = HEADROOM * np.abs(values).max(0) / (MIDDLE - 1) + 1e-9
-    components = Filters.quantised(
-        (mixing.T @ flat / step[:, None]).reshape(-1, *filters.shape[1:]),
-        MIDDLE - usual @ mixing / step,
-        samples.mean(0),
-    )
-    modes = slice(None) if keep is None else _spread(mixing * values.std(0), keep)
+    margins = samples.reshape(len(samples), -1).astype(np.float32) @ flat.T
+    usual = margins.mean(0)
+    margins -= usual
+    mixing = svd(margins.T @ margins)[0][:, :rank]
+    values = margins @ mixing
+    step = HEADROOM * np.abs(values).max(0) / (MIDDLE - 1) + 1e-9  # one unit of a component's byte
+    weights = (mixing.T @ flat / step[:, None]).reshape(-1, *filters.shape[1:])
+    components = Filters.quantised(weights, MIDDLE - usual @ mixing / step, samples.mean(0))
+
+    modes = slice(None) if keep is None else _farthest_points(mixing * values.std(0), keep)
     weights = np.pad(mixing[modes] * step, ((0, 0), (0, whole(len(step)) - len(step))))
     offset = (bias + usual)[modes] - MIDDLE * weights.sum(1)
     return components, Filters.quantised(weights[:, None, None], offset, MIDDLE)
 
 
-def _spread(points: Matrix, count: int) -> Any:
-    """Farthest-point sampling."""
-    chosen = []
+def _farthest_points(points: Floats, count: int) -> list[int]:
+    chosen: list[int] = []
     apart = ((points - points.mean(0)) ** 2).sum(1)
     for _ in range(min(count, len(points))):
         chosen.append(int(apart.argmax()))
@@ -52,7 +47,7 @@ def _spread(points: Matrix, count: int) -> Any:
 
 
 def derive_gate(
-    filters: Matrix, bias: Matrix, samples: NDArray[np.uint8], trim: int
+    filters: Floats, bias: Floats, samples: Cells, trim: int
 ) -> tuple[Filters, Filters]:
     """The bank's mean over a block of windows, in low rank, less `trim` cells all round."""
     count, rows, columns, channels = filters.shape
@@ -61,9 +56,6 @@ def derive_gate(
         wide[:, y : y + rows, x : x + columns] += filters / BLOCK**2
     blocks = np.pad(samples, ((0, 0), (0, BLOCK - 1), (0, BLOCK - 1), (0, 0)), "edge")
     inner = np.s_[:, trim : wide.shape[1] - trim, trim : wide.shape[2] - trim]
-    whole_answer, inner_answer = (
-        np.tensordot(wide[part], blocks[part].mean(0), 3) for part in (np.s_[:], inner)
-    )
-    return factor(
-        wide[inner], bias + whole_answer - inner_answer, blocks[inner], GATE_RANK, GATE_MODES
-    )
+    usual = np.tensordot(wide, blocks.mean(0), 3)
+    usual_inside = np.tensordot(wide[inner], blocks[inner].mean(0), 3)
+    return factor(wide[inner], bias + usual - usual_inside, blocks[inner], GATE_RANK, GATE_MODES)

@@ -1,0 +1,46 @@
+"""Where detection and tracking meet: a `Search` goes in, and `Observations` come out."""
+
+from typing import NamedTuple
+
+from livedet.arrays import Bytes, Floats
+from livedet.boxes import NO_BOXES, Boxes
+
+
+class Search(NamedTuple):
+    """Where to look in a frame, and for what. By default: everywhere, at the threshold."""
+
+    everywhere: bool = True
+    areas: Boxes = NO_BOXES  # if not everywhere: for any object that could reach into these
+    near: Boxes = NO_BOXES  # and for objects that are like these in place and size
+    expected: Boxes = NO_BOXES  # verified as they are, whatever the scan finds
+    least_evidence: float = 0.0  # fainter objects are left out
+    repeated: bool = False  # the last frames were searched too, so a narrower gate will do
+
+
+FULL_SEARCH = Search()
+
+
+class Observation(NamedTuple):
+    """One row of `Observations`."""
+
+    box: Boxes
+    log_odds: float
+    evidence: float
+    mode_scores: Floats
+    mask: Bytes
+
+
+class Observations(NamedTuple):
+    """Separate objects, best first, before their modes are chosen, which a tracker does slowly."""
+
+    boxes: Boxes  # (N, 4) frame pixels
+    margin: Floats  # (N,) uncalibrated
+    log_odds: Floats  # (N,) that it is right
+    evidence: Floats  # (N,) those log odds, less the threshold's
+    mode_scores: Floats  # (N, modes)
+    masks: Bytes  # (N, S, S) soft, each stretched over its box
+
+    def rows(self) -> list[Observation]:
+        log_odds = self.log_odds.tolist()
+        evidence = self.evidence.tolist()
+        return list(map(Observation, self.boxes, log_odds, evidence, self.mode_scores, self.masks))

@@ -1,0 +1,161 @@
+"""The layout of model and index files, in the current format.
+
+The names here are the file's, and do not follow the classes: if an attribute is renamed, give its
+`Field` the new name as `attribute`. Any other change to a released format takes a new `VERSION`,
+and a step in `migrations`. Each class documents its fields, and checks that their shapes agree.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from livedet.boosting.ensemble import Ensemble, Kernel
+from livedet.model.bank import Bank, BoxRegressor, Window
+from livedet.model.calibration import Calibration
+from livedet.model.codec import INTEGER, REAL, TEXT, Array, Field, ListOf, Maybe, OneOf, Record
+from livedet.model.features import FeatureSettings
+from livedet.model.modes import Modes
+from livedet.model.network import Convolution, Head, Network
+from livedet.model.sizes import Sizes
+from livedet.model.verifiers import CascadeWeights, KernelBoostWeights
+from livedet.simd.convolution import Filters
+
+VERSION = 2
+
+
+class Document(NamedTuple):
+    """A kind of file. It holds `version`, and its fields under its name."""
+
+    name: str
+    fields: tuple[Field, ...]
+
+
+FEATURES = Record(
+    FeatureSettings,
+    Field("cell", INTEGER),
+    Field("orientations", INTEGER),
+    Field("channels", INTEGER),
+    Field("levels_per_octave", INTEGER),
+)
+FILTERS = Record(
+    Filters,
+    Field("weights", Array(np.int8, 4)),
+    Field("scale", Array(np.float32, 1)),
+    Field("bias", Array(np.float32, 1)),
+)
+WINDOW = Record(
+    Window,
+    Field("rows", INTEGER),
+    Field("columns", INTEGER),
+    Field("margin", INTEGER),
+)
+BOX_REGRESSOR = Record(
+    BoxRegressor,
+    Field("weights", Array(np.float32, 2)),
+    Field("bias", Array(np.float32, 1)),
+)
+BANK = Record(
+    Bank,
+    Field("features", FEATURES),
+    Field("window", WINDOW),
+    Field("palette", Array(np.uint8, 3)),
+    Field("components", FILTERS),
+    Field("mixing", FILTERS),
+    Field("gate_components", FILTERS),
+    Field("gate_mixing", FILTERS),
+    Field("boxes", Array(np.float32, 2)),
+    Field("refit", Maybe(BOX_REGRESSOR), attribute="box_regressor"),
+)
+MODES = Record(
+    Modes,
+    Field("label", Array(np.str_, 1)),
+    Field("pose", Array(np.float32, 2)),
+    Field("masks", Array(np.uint8, 3)),
+    Field("support", Array(np.float16, 2)),
+    Field("origin", Array(np.str_, 1)),
+    Field("origin_boxes", Array(np.float32, 2)),
+    Field("pose_names", Array(np.str_, 1)),
+    Field("angular", Array(np.bool_, 1)),
+)
+SIZES = Record(
+    Sizes,
+    Field("smallest_share", REAL),
+    Field("largest_share", REAL),
+    Field("smallest_pixels", REAL),
+)
+CALIBRATION = Record(
+    Calibration,
+    Field("slope", REAL),
+    Field("offset", REAL),
+    Field("threshold", REAL),
+)
+
+CONVOLUTION = Record(
+    Convolution,
+    Field("source", INTEGER),
+    Field("filters", FILTERS),
+    Field("stride", INTEGER),
+    Field("padding", INTEGER),
+)
+LAYER = OneOf("kind", {"convolution": CONVOLUTION})
+HEAD = Record(
+    Head,
+    Field("name", TEXT),
+    Field("layer", INTEGER),
+    Field("first", INTEGER),
+    Field("channels", INTEGER),
+)
+NETWORK = Record(
+    Network,
+    Field("side", INTEGER),
+    Field("context", REAL),
+    Field("layers", ListOf(LAYER)),
+    Field("heads", ListOf(HEAD)),
+)
+
+KERNEL = Record(
+    Kernel,
+    Field("name", TEXT),
+    Field("gamma", REAL),
+    Field("degree", INTEGER),
+    Field("offset", REAL),
+)
+ENSEMBLE = Record(
+    Ensemble,
+    Field("kernel", KERNEL),
+    Field("mean", Array(np.float32, 1)),
+    Field("examples", Array(np.float32, 2)),
+    Field("directions", Array(np.float32, 2)),
+    Field("offsets", Array(np.float32, 1)),
+    Field("votes", Array(np.float32, 3)),
+)
+
+CASCADE = Record(
+    CascadeWeights,
+    Field("first_stage", NETWORK),
+    Field("second_stage", NETWORK),
+    Field("mode_weights", Array(np.float32, 2)),
+)
+KERNEL_BOOST = Record(KernelBoostWeights, Field("ensemble", ENSEMBLE))
+VERIFIER = OneOf("name", {"network": CASCADE, "kernel-boost": KERNEL_BOOST})
+
+MODEL = Document(
+    "model",
+    (
+        Field("bank", BANK),
+        Field("modes", MODES),
+        Field("sizes", SIZES),
+        Field("bank_calibration", CALIBRATION),
+        Field("verifier", Maybe(VERIFIER)),
+        Field("verifier_calibration", CALIBRATION),
+    ),
+)
+INDEX = Document(
+    "index",
+    (
+        Field("names", Array(np.str_, 1)),
+        Field("descriptor", TEXT),
+        Field("features", FEATURES),
+        Field("ensemble", ENSEMBLE),
+    ),
+)

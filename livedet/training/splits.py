@@ -1,0 +1,71 @@
+"""A data set's parts, each as a stream of augmented scenes with a seed of its own."""
+
+from livedet.datasets.reading import Dataset
+from livedet.datasets.records import Record
+from livedet.errors import LivedetError
+from livedet.model.sizes import Sizes
+from livedet.training.composer import SceneComposer
+from livedet.training.holdout import hold_out
+from livedet.training.planning import make_plan
+from livedet.training.settings import Settings
+from livedet.training.stream import SceneStream
+from livedet.training.svm.bank_trainer import gather_examples
+from livedet.training.svm.examples import Examples
+from livedet.training.validation import Validator
+
+VALIDATED = 60  # the fewest scenes to judge by; few pictures are augmented up to this
+FAMILIAR_CAUTION = 0.85  # one object will look much the same, but its surroundings will not
+
+
+class Splits:
+    def __init__(self, dataset: Dataset, settings: Settings, sizes: Sizes | None) -> None:
+        if settings.kernel == "pose" and not dataset.pose:
+            raise LivedetError(
+                "the pose kernel needs parameters: name their columns with --pose or --angle"
+            )
+        records = _usable(dataset)
+        self._training, self.held = hold_out(records)
+        self.spare = [record for record in self.held if record.split != "val"]  # learnt at the end
+        self.plan = make_plan(self._training, dataset.pose, settings, sizes)
+        self._settings = settings
+        self._problems = dataset.problems
+        labels = {one.label for record in records for one in record.objects}
+        symmetric = len(labels) < 2 and not dataset.pose
+        self._mirror = symmetric if settings.mirror is None else settings.mirror
+        self._spare_share = len(self.spare) / len(self._training)
+        self.scenes = self._stream(self._training, 0)
+
+    def validator(self, familiar: bool) -> Validator:
+        stream = self._stream(self.held or self._training, 1)
+        scenes = max(len(self.held), VALIDATED)
+        if familiar:
+            return Validator(stream, scenes, unseen=False, caution=FAMILIAR_CAUTION)
+        return Validator(stream, scenes, unseen=bool(self.held))
+
+    def spare_examples(self) -> list[Examples]:
+        scenes = int(self._spare_share * self.plan.example_scenes)
+        return gather_examples(self._stream(self.spare, 2), self.plan, scenes)
+
+    def spare_scenes(self) -> tuple[SceneStream, int]:
+        """To mine, and how many."""
+        return self._stream(self.spare, 3), int(2 * self._spare_share * self.plan.mined_scenes) + 1
+
+    def _stream(self, records: list[Record], number: int) -> SceneStream:
+        composer = SceneComposer(
+            records, self.plan.window, self.plan.sizes, self._mirror, self._problems
+        )
+        return SceneStream(composer, self._settings.seed + number, self._settings.progress)
+
+
+def _usable(dataset: Dataset) -> list[Record]:
+    records = dataset.split("", "train", "val")
+    if not records:
+        raise LivedetError(
+            "all of this is a test split, which is never trained on; rename it to train on it"
+        )
+    if not any(record.objects for record in records):
+        cause = f": {dataset.problems[0]}" if dataset.problems else ""
+        raise LivedetError(f"there is no labelled object to learn from{cause}")
+    if len({len(one.pose) for record in records for one in record.objects}) > 1:
+        raise LivedetError("only some of these objects have a pose")
+    return records

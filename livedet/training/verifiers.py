@@ -1,0 +1,51 @@
+"""What trains each kind of verifier, behind a finished bank."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from livedet.errors import import_extra
+from livedet.model.model import Model
+from livedet.model.verifiers import VerifierWeights
+from livedet.training.kernel_boost import train_kernel_boost
+from livedet.training.stream import SceneStream
+from livedet.training.svm.mining import Miner
+
+NETWORK_SCENES = 20_000
+
+
+class VerifierTask(NamedTuple):
+    model: Model  # with no verifier yet
+    stream: SceneStream
+    mined_scenes: int  # in a round of the bank's training
+    effort: float
+    rng: np.random.Generator
+
+
+class VerifierTrainer(NamedTuple):
+    train: Callable[[VerifierTask], VerifierWeights | None]
+    check_ready: Callable[[], object] = lambda: None  # raises before any time is spent
+    tied_to_modes: bool = False  # the bank cannot be retrained behind it
+
+
+def _network(task: VerifierTask) -> VerifierWeights:
+    from livedet.training.network.fit import train_cascade  # which imports PyTorch
+
+    return train_cascade(task.stream, task.model, int(NETWORK_SCENES * task.effort), task.rng)
+
+
+def _kernel_boost(task: VerifierTask) -> VerifierWeights:
+    miner = Miner(task.model.bank, task.model.sizes)
+    return train_kernel_boost(task.stream, miner, 2 * task.mined_scenes, task.rng)
+
+
+_NONE = VerifierTrainer(lambda _: None)
+TRAINERS = {
+    "auto": _NONE,  # the others need PyTorch, or keep descriptors of the training pictures
+    "none": _NONE,
+    "kernel-boost": VerifierTrainer(_kernel_boost),
+    "network": VerifierTrainer(
+        _network, check_ready=lambda: import_extra("torch", "network"), tied_to_modes=True
+    ),
+}
