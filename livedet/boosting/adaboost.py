@@ -1,64 +1,87 @@
 """AdaBoost over one-dimensional Bayes learners with smoothed histograms (section 4)."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
+
+from livedet.arrays import Flags, Floats, Indices
 
 BINS = 32
 PRIOR = 0.02  # weight spread evenly over a histogram, so that an empty bin is not certainty
+FEWEST_OFFERED = 4  # components in a round, so that a small subspace still leaves a choice
+LEAST_ERROR = 1e-6  # keeps a faultless learner's vote finite
+LEAST_SMOOTHING = 1e-3  # as good as none; SciPy divides by it
 
 
 class Boosting(NamedTuple):
     rounds: int
     smoothing: float  # the deviation of the histograms' blur, in bins
-    sampled: float  # the share of the components that each round may choose from
+    offered_share: float  # of the components, from which each round may choose
     real: bool  # learners vote their log odds; otherwise their decision, as in the paper
 
 
-def weighted_histograms(
-    bins: NDArray[np.intp], positive: NDArray[np.bool_], weights: Any
-) -> NDArray[Any]:
-    """(2, components, BINS): p(d | c) P(c) for the negative and the positive class."""
-    count = bins.shape[1]
-    places = bins + np.arange(count) * BINS + positive[:, None] * (count * BINS)
-    return np.bincount(places.ravel(), weights.repeat(count), 2 * count * BINS).reshape(
-        2, count, BINS
-    )
+class Learner(NamedTuple):
+    """A base learner of section 4: a Bayes classifier on one component."""
+
+    component: int  # among those that it was offered
+    votes: Floats  # (BINS,), above 0 for the positive class
 
 
-def _real_learner(raw: NDArray[Any], smooth: NDArray[Any]) -> tuple[int, NDArray[Any]]:
-    best = int(np.sqrt(smooth[0] * smooth[1]).sum(1).argmin())
-    return best, np.log(smooth[1, best] / smooth[0, best]) / 2
+def weighted_histograms(bins: Indices, positive: Flags, weights: Floats) -> Floats:
+    """Section 4's p(d | c) P(c), before smoothing, from (examples, components) bins.
+
+    Returns (2, components, BINS): the negative class, then the positive.
+    """
+    components = bins.shape[1]
+    class_size = components * BINS
+    # One count fills every histogram, through indices into the flattened result.
+    places = bins + np.arange(components) * BINS + positive[:, None] * class_size
+    totals = np.bincount(places.ravel(), weights.repeat(components), minlength=2 * class_size)
+    return totals.reshape(2, components, BINS)
 
 
-def _discrete_learner(raw: NDArray[Any], smooth: NDArray[Any]) -> tuple[int, NDArray[Any]]:
-    accepts = smooth[1] > smooth[0]
-    errors = np.where(accepts, raw[0], raw[1]).sum(1).clip(1e-6, 0.5)
+def _real_learner(smoothed: Floats) -> Learner:
+    """Real AdaBoost's, not the paper's: the component on which the classes overlap least."""
+    negative, positive = smoothed
+    overlaps = np.sqrt(negative * positive).sum(1)
+    best = int(overlaps.argmin())
+    return Learner(best, np.log(positive[best] / negative[best]) / 2)
+
+
+def _discrete_learner(histograms: Floats, smoothed: Floats) -> Learner:
+    """Section 4's rule, P(c_p | d) > P(c_n | d), on the component where it errs least."""
+    accepts = smoothed[1] > smoothed[0]
+    negative, positive = histograms
+    errors = np.where(accepts, negative, positive).sum(1).clip(LEAST_ERROR, 0.5)
     best = int(errors.argmin())
-    return best, np.where(accepts[best], 0.5, -0.5) * np.log((1 - errors[best]) / errors[best])
+    weight = np.log((1 - errors[best]) / errors[best]) / 2
+    return Learner(best, np.where(accepts[best], weight, -weight))
 
 
 def boost(
-    bins: NDArray[np.intp],
-    positive: NDArray[np.bool_],
-    weights: NDArray[Any],
-    settings: Boosting,
-    rng: np.random.Generator,
-) -> NDArray[np.float64]:
-    """(components, BINS): the summed votes of the learners that chose each component."""
-    count = bins.shape[1]
+    bins: Indices, positive: Flags, weights: Floats, settings: Boosting, rng: np.random.Generator
+) -> Floats:
+    """Section 4's AdaBoost, which selects among the columns of (examples, components) bins.
+
+    Returns (components, BINS): the summed votes of the learners that chose each component.
+    """
+    components = bins.shape[1]
+    offered_count = max(round(settings.offered_share * components), FEWEST_OFFERED)
+    blur = gaussian_filter1d(np.eye(BINS), max(settings.smoothing, LEAST_SMOOTHING))
     sign = np.where(positive, 1, -1)
-    blur = gaussian_filter1d(np.eye(BINS), max(settings.smoothing, 1e-3))
-    votes = np.zeros((count, BINS))
-    learn = _real_learner if settings.real else _discrete_learner
-    offered = min(max(round(settings.sampled * count), 4), count)
+    votes = np.zeros((components, BINS))
     for _ in range(settings.rounds):
         weights = weights / weights.sum()
-        some = rng.permutation(count)[:offered]
-        raw = weighted_histograms(bins[:, some], positive, weights)
-        best, vote = learn(raw, raw @ blur + PRIOR / BINS)
-        votes[some[best]] += vote
-        weights = weights * np.exp(-sign * vote[bins[:, some[best]]])
+        offered = rng.permutation(components)[:offered_count]
+        histograms = weighted_histograms(bins[:, offered], positive, weights)
+        smoothed = histograms @ blur + PRIOR / BINS
+        if settings.real:
+            learner = _real_learner(smoothed)
+        else:
+            learner = _discrete_learner(histograms, smoothed)
+        component = offered[learner.component]
+        votes[component] += learner.votes
+        margins = sign * learner.votes[bins[:, component]]
+        weights = weights * np.exp(-margins)
     return votes

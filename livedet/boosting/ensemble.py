@@ -1,14 +1,16 @@
 """A trained ensemble: all that classifying needs, in NumPy alone."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from livedet.arrays import Floats, Indices, Numbers
 from livedet.errors import require
 
 KERNELS = ("gaussian", "polynomial", "sigmoid")
+MOST_DEGREE = 10  # of the polynomial, which soon overflows float32 beyond it
 CHUNK = 512  # rows at a time, which stay in the cache
 KEEPS_DESCRIPTORS = (
     "the file holds descriptors from which the training pictures' outlines can be recovered; "
@@ -17,31 +19,43 @@ KEEPS_DESCRIPTORS = (
 
 
 class Kernel(NamedTuple):
-    """Table 1, on centred features. `gamma` is the paper's 1 / c, and scales the product."""
+    """The kernels of Table 1, on centred features."""
 
     name: str
-    gamma: float
-    degree: int
-    offset: float
+    gamma: float  # the Gaussian's 1 / c; unlike the paper's, it also scales the others' product
+    degree: int  # d
+    offset: float  # a
 
-    def __call__(self, first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    def __call__(self, first: Floats, second: Floats) -> Floats:
+        """k(x, y) for each row x of `first` and each row y of `second`."""
         values = first @ second.T
         if self.name == "gaussian":
-            values -= np.einsum("ij,ij->i", first, first)[:, None] / 2
-            values -= np.einsum("ij,ij->i", second, second) / 2
-            return np.asarray(np.exp(2 * self.gamma * np.minimum(values, 0)))
+            # -|x - y|^2 / 2 = x . y - |x|^2 / 2 - |y|^2 / 2, which rounding can lift above 0.
+            values -= _squared_lengths(first)[:, None] / 2
+            values -= _squared_lengths(second) / 2
+            return np.exp(2 * self.gamma * np.minimum(values, 0))
         values = self.gamma * values + self.offset
-        return np.asarray(values**self.degree if self.name == "polynomial" else np.tanh(values))
+        if self.name == "polynomial":
+            return values**self.degree
+        return np.tanh(values)
 
 
-def bin_of(places: NDArray[Any], bins: int) -> NDArray[np.intp]:
-    """From projections that are scaled so that a bin is one unit wide."""
-    return np.fmin(np.fmax(places, 0), bins - 1).astype(np.intp)
+def _squared_lengths(rows: Floats) -> Floats:
+    return np.einsum("ij,ij->i", rows, rows)
+
+
+def bin_of(projections: Floats, bins: int) -> Indices:
+    """The bins of section 4's histograms, for projections scaled so that a bin is one unit wide."""
+    # Unlike `clip`, `fmax` gives NaN a bin too.
+    return np.fmin(np.fmax(projections, 0), bins - 1).astype(np.intp)
 
 
 @dataclass(frozen=True)
 class Ensemble:
-    """The chosen components of every subspace, each with the summed votes of its learners."""
+    """Section 4's strong classifier: the chosen components, each with its learners' summed votes.
+
+    A model file is checked against these annotations, so they give the exact types.
+    """
 
     kernel: Kernel
     mean: NDArray[np.float32]  # (features,)
@@ -51,42 +65,44 @@ class Ensemble:
     votes: NDArray[np.float32]  # (outputs, components, bins) log odds
 
     def __post_init__(self) -> None:
-        require(
-            self.kernel.name in KERNELS and 1 <= self.kernel.degree <= 10, "its kernel is unknown"
-        )
-        require(
-            self.votes.ndim == 3 and self.votes.size and self.examples.ndim == 2,
-            "it has no learners",
-        )
-        count, features = self.examples.shape
+        known_kernel = self.kernel.name in KERNELS and 1 <= self.kernel.degree <= MOST_DEGREE
+        require(known_kernel, "its kernel is unknown")
+        has_learners = self.votes.ndim == 3 and self.votes.size > 0 and self.examples.ndim == 2
+        require(has_learners, "it has no learners")
+        examples, features = self.examples.shape
         components = self.votes.shape[1]
-        shapes = self.mean.shape, self.directions.shape, self.offsets.shape
-        require(
-            shapes == ((features,), (count, components), (components,)),
-            "its ensemble's arrays do not fit",
+        shapes_fit = (
+            self.mean.shape == (features,)
+            and self.directions.shape == (examples, components)
+            and self.offsets.shape == (components,)
         )
+        require(shapes_fit, "its ensemble's arrays do not fit")
 
-    def project(self, rows: NDArray[Any]) -> NDArray[np.float32]:
-        """Equation 4."""
+    def project(self, rows: Numbers) -> Floats:
+        """Equation 4, F = A^T B, as (rows, components) in units of bins."""
         centred = np.subtract(rows, self.mean, dtype=np.float32)
         return self.kernel(centred, self.examples) @ self.directions + self.offsets
 
-    def log_odds(self, rows: NDArray[Any]) -> NDArray[np.float64]:
-        """(N, outputs)."""
+    def log_odds(self, rows: Numbers) -> NDArray[np.float64]:
+        """(rows, outputs): section 4's test of a new example, which projects it and sums votes."""
         outputs, components, bins = self.votes.shape
-        odds = np.empty((len(rows), outputs))
-        starts = np.arange(components) * bins
+        log_odds = np.empty((len(rows), outputs))
+        first_bins = np.arange(components) * bins  # of each component, in the flattened votes
         for first in range(0, len(rows), CHUNK):
-            places = bin_of(self.project(rows[first : first + CHUNK]), bins) + starts
+            chunk = slice(first, first + CHUNK)
+            places = first_bins + bin_of(self.project(rows[chunk]), bins)
             for output, votes in enumerate(self.votes):
-                odds[first : first + CHUNK, output] = votes.take(places).sum(1)
-        return odds
+                log_odds[chunk, output] = votes.take(places).sum(1)
+        return log_odds
 
 
-def probabilities(log_odds: NDArray[Any]) -> NDArray[np.float64]:
-    """One column for each class, from one output for two classes or one for each of several."""
+def probabilities(log_odds: Floats) -> NDArray[np.float64]:
+    """One column for each class, from one output for two classes or one for each of several.
+
+    The paper only decides, and between two classes (section 5).
+    """
     if log_odds.shape[1] == 1:
-        log_odds = log_odds * (-1, 1)
-    logs = -np.logaddexp(0, -log_odds)
-    chances = np.exp(logs - logs.max(1, keepdims=True))
+        log_odds = log_odds * (-1, 1)  # the first class's, and the second's
+    log_sigmoids = -np.logaddexp(0, -log_odds)
+    chances = np.exp(log_sigmoids - log_sigmoids.max(1, keepdims=True))
     return np.asarray(chances / chances.sum(1, keepdims=True))

@@ -1,57 +1,62 @@
-"""A whole picture as one vector."""
+"""A whole picture as one vector: the input to kernel PCA (the paper's section 3.2)."""
 
 from collections.abc import Callable
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from livedet.arrays import Floats, Numbers
 from livedet.features.colour import NO_COLOUR
 from livedet.features.hog import CELL, CONTRAST, describe
 from livedet.features.pyramid import build_pyramid
 from livedet.io.frames import Frame
 
-SIDE = 128
+SIDE = 128  # pixels, as in section 3.2
+CELLS = SIDE // CELL  # HOG cells a side
 POOLED = 12  # HOG cells a side, after pooling
-CENTRE = 1.0  # the deviation, in half pictures, of a weight that favours the middle
-CONTRAST_WEIGHT = 2.0
+CENTRE_SPREAD = 1.0  # the deviation, in half pictures, of a weight that favours the middle
+CONTRAST_WEIGHT = 2.0  # so that the one contrast plane is not lost among the orientations
 
 
-def _pooling() -> NDArray[np.float32]:
-    """(POOLED, cells): Gaussian pooling along one axis, which forgives small shifts."""
-    cells = (np.arange(SIDE // CELL) + 0.5) * CELL / SIDE
-    centres = (np.arange(POOLED)[:, None] + 0.5) / POOLED
-    weights = np.exp(-2 * ((cells - centres) * POOLED) ** 2)
-    weights *= np.exp(-0.5 * ((2 * centres - 1) / CENTRE) ** 2) / weights.sum(1, keepdims=True)
+def _pooling() -> Floats:
+    """(POOLED, CELLS): Gaussian pooling along one axis, which forgives small shifts."""
+    # Both run from 0 to 1 across the picture.
+    cell_centres = (np.arange(CELLS) + 0.5) * CELL / SIDE
+    pool_centres = (np.arange(POOLED)[:, None] + 0.5) / POOLED
+    distances = (cell_centres - pool_centres) * POOLED  # in pooled cells
+    weights = np.exp(-2 * distances**2)  # a deviation of half a pooled cell
+    from_middle = 2 * pool_centres - 1
+    emphasis = np.exp(-0.5 * (from_middle / CENTRE_SPREAD) ** 2)
+    weights *= emphasis / weights.sum(1, keepdims=True)
     return weights.astype(np.float32)
 
 
 POOLING = _pooling()
 
 
-def _square(picture: NDArray[Any]) -> NDArray[Any]:
+def _square(picture: Numbers) -> Numbers:
     return cv2.resize(picture, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
 
 
-def sobel(picture: Frame) -> NDArray[np.float32]:
-    """The paper's: gradient magnitudes at 128 x 128, with zero mean and unit variance."""
+def sobel(picture: Frame) -> Floats:
+    """Section 3.2: Sobel gradient magnitudes at 128 x 128, with zero mean and unit variance."""
     grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
-    gradient = _square(
-        cv2.magnitude(cv2.Sobel(grey, cv2.CV_32F, 1, 0), cv2.Sobel(grey, cv2.CV_32F, 0, 1))
-    )
-    return np.asarray((gradient - gradient.mean()) / (gradient.std() + 1e-6)).ravel()
+    across = cv2.Sobel(grey, cv2.CV_32F, 1, 0)
+    down = cv2.Sobel(grey, cv2.CV_32F, 0, 1)
+    magnitudes = _square(cv2.magnitude(across, down))
+    standardised = (magnitudes - magnitudes.mean()) / (magnitudes.std() + 1e-6)
+    return np.asarray(standardised).ravel()
 
 
-def hog(picture: Frame) -> NDArray[np.float32]:
-    """The detector's orientations and contrast, pooled."""
+def hog(picture: Frame) -> Floats:
+    """The default, in place of section 3.2's: the detector's orientations and contrast, pooled."""
+    pyramid = build_pyramid(_square(picture))
     whole = np.array([[0, 0, SIDE, SIDE]])
-    shape = (SIDE // CELL, SIDE // CELL)
-    cells = describe(build_pyramid(_square(picture)), whole, shape, NO_COLOUR)[0]
+    cells = describe(pyramid, whole, (CELLS, CELLS), NO_COLOUR)[0]
     planes = cells.transpose(2, 0, 1)[: CONTRAST + 1].astype(np.float32)
     planes[CONTRAST] *= CONTRAST_WEIGHT
     return np.asarray(POOLING @ planes @ POOLING.T).ravel()
 
 
-DESCRIPTORS: dict[str, Callable[[Frame], NDArray[np.float32]]] = {"hog": hog, "sobel": sobel}
+DESCRIPTORS: dict[str, Callable[[Frame], Floats]] = {"hog": hog, "sobel": sobel}
 LENGTHS = {"hog": (CONTRAST + 1) * POOLED**2, "sobel": SIDE**2}

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from livedet import KernelBoostClassifier
 from livedet.boosting.adaboost import BINS, Boosting, boost
 from livedet.boosting.ensemble import Kernel
-from livedet.boosting.estimator import principal_directions
+from livedet.boosting.kernel_pca import principal_directions
 
 QUICK = {"n_bags": 3, "n_estimators": 25, "n_components": 12, "random_state": 0}
 
@@ -27,11 +27,10 @@ def test_it_is_a_scikit_learn_classifier(estimator, check):
 )
 def test_projections_are_scikit_learns_but_for_a_shift(name, theirs):
     known, fresh = np.random.default_rng(0).normal(size=(2, 30, 6))
-    kernel = Kernel(name, 0.05, 3, 0.5)
+    kernel = Kernel(name, gamma=0.05, degree=3, offset=0.5)
     settings = {"gamma": 0.05, "degree": 3, "coef0": 0.5}
-    np.testing.assert_allclose(
-        kernel(fresh, known), pairwise_kernels(fresh, known, theirs, filter_params=True, **settings)
-    )
+    their_values = pairwise_kernels(fresh, known, theirs, filter_params=True, **settings)
+    np.testing.assert_allclose(kernel(fresh, known), their_values)
     ours = kernel(fresh, known) @ principal_directions(kernel(known, known), 4)
     expected = KernelPCA(4, kernel=theirs, **settings).fit(known).transform(fresh)
     np.testing.assert_allclose(ours - ours.mean(0), expected - expected.mean(0), atol=1e-6)
@@ -42,7 +41,8 @@ def test_boosting_chooses_the_component_that_matters(real):
     rng = np.random.default_rng(0)
     bins = rng.integers(0, BINS, (400, 6))
     positive = np.abs(bins[:, 4] - 16) < 7  # no single threshold finds this
-    votes = boost(bins, positive, np.ones(400), Boosting(3, 1, 1, real), rng)
+    settings = Boosting(rounds=3, smoothing=1, offered_share=1, real=real)
+    votes = boost(bins, positive, np.ones(400), settings, rng)
     assert np.abs(votes).sum(1).argmax() == 4
     assert np.mean((votes[np.arange(6), bins].sum(1) > 0) == positive) > 0.97
 
@@ -50,16 +50,14 @@ def test_boosting_chooses_the_component_that_matters(real):
 def test_it_works_in_a_grid_search_over_a_pipeline():
     X, y = make_circles(240, noise=0.07, factor=0.5, random_state=0)
     grid = {"kernelboostclassifier__kernel": ["gaussian", "polynomial", "sigmoid"]}
-    search = GridSearchCV(
-        make_pipeline(StandardScaler(), KernelBoostClassifier(**QUICK)), grid, cv=3
-    ).fit(X, y)
+    pipeline = make_pipeline(StandardScaler(), KernelBoostClassifier(**QUICK))
+    search = GridSearchCV(pipeline, grid, cv=3).fit(X, y)
     assert search.best_score_ > 0.97
 
 
 def test_several_classes_get_honest_probabilities():
-    X, fresh, y, truth = train_test_split(
-        *load_digits(n_class=5, return_X_y=True), train_size=300, random_state=0
-    )
+    digits, labels = load_digits(n_class=5, return_X_y=True)
+    X, fresh, y, truth = train_test_split(digits, labels, train_size=300, random_state=0)
     classifier = KernelBoostClassifier(**QUICK | {"n_bags": 8}).fit(X, y)
     assert classifier.score(fresh, truth) > 0.96
     assert log_loss(truth, classifier.predict_proba(fresh)) < 0.15
@@ -91,5 +89,6 @@ def test_it_keeps_only_what_its_learners_need():
     ids=str,
 )
 def test_a_bad_parameter_is_refused(setting):
-    with pytest.raises(ValueError, match=f"{min(setting)}|seed"):
+    (name,) = setting
+    with pytest.raises(ValueError, match=f"{name}|seed"):
         KernelBoostClassifier(**setting).fit(*make_circles(40, random_state=0))
