@@ -36,9 +36,10 @@ def command(
     from livedet.datasets.reading import read_dataset
     from livedet.detection.detector import Detector
     from livedet.errors import LivedetError, import_extra
+    from livedet.evaluation.dataset import evaluate
     from livedet.evaluation.metrics import LOWEST_SCORE
     from livedet.io.files import check_writable
-    from livedet.reports.evaluation import evaluate, write_report
+    from livedet.reports.evaluation import write_report
 
     if report:
         check_writable(report, overwrite, data, Path(model))

@@ -29,9 +29,10 @@ def command(
       livedet modes cars.npz -o cars.html --data cars/
       livedet modes cars.npz --labels mode-labels.csv -o labelled.npz
     """
+    from livedet.datasets.mode_labels import read_mode_labels
     from livedet.io.files import check_writable
     from livedet.model.model import Model, locate
-    from livedet.reports.modes import read_mode_labels, write_mode_page
+    from livedet.reports.modes import write_mode_page
 
     model = Model.load(name)
     if labels:

@@ -4,10 +4,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from livedet.datasets.entries import Entry, Problems, Shape, number, stated_size
+from livedet.arrays import Bytes, Floats
+from livedet.datasets.entries import Entry, Problems, Shape, bounding_box, number, stated_size
 from livedet.io.frames import check_size
+
+# In COCO's text form, each character holds five bits of a count, the lowest first.
+VALUE_BITS = 0b011111
+SIGN_BIT = 0b010000  # of a count's last character
+CONTINUES_BIT = 0b100000
+MOST_BITS = 40  # of one count, which is ample for any picture
 
 
 def recognises(document: Any) -> bool:
@@ -15,75 +22,100 @@ def recognises(document: Any) -> bool:
 
 
 def _unpack_counts(text: str) -> list[int]:
-    """COCO's text form: signed five-bit groups, each count relative to the one two before."""
+    """COCO's text form. From the fourth on, each count is relative to the one two before."""
     counts: list[int] = []
     value = shift = 0
-    for group in (ord(letter) - 48 for letter in text):
-        value = value | (group & 31) << shift
-        shift = shift + 5
-        if shift > 40:
+    for letter in text:
+        bits = ord(letter) - ord("0")
+        value |= (bits & VALUE_BITS) << shift
+        shift += 5
+        if shift > MOST_BITS:
             raise ValueError("a run is too long")
-        if not group & 32:
-            value -= bool(group & 16) << shift
-            counts.append(value + (counts[-2] if len(counts) > 2 else 0))
-            value = shift = 0
+        if bits & CONTINUES_BIT:
+            continue
+        if bits & SIGN_BIT:
+            value -= 1 << shift
+        if len(counts) > 2:
+            value += counts[-2]
+        counts.append(value)
+        value = shift = 0
     return counts
 
 
-def decode_runs(runs: dict[str, Any]) -> NDArray[np.uint8]:
+def decode_runs(runs: dict[str, Any]) -> Bytes:
     """Checked here, for pycocotools trusts the counts and writes where they lead."""
     height, width = map(int, runs["size"])
     check_size(height, width)
-    counts = runs["counts"]
-    counts = np.array(_unpack_counts(counts) if isinstance(counts, str) else counts, np.int64)
+    stated = runs["counts"]
+    if isinstance(stated, str):
+        stated = _unpack_counts(stated)
+    counts = np.array(stated, np.int64)
     if counts.ndim != 1 or (counts < 0).any() or counts.sum(dtype=float) != height * width:
         raise ValueError("its mask's runs do not fill the picture")
+    # The runs go down the columns, and alternate between background and object.
     values = (np.arange(len(counts)) % 2 * 255).astype(np.uint8)
-    return np.ascontiguousarray(values.repeat(counts).reshape(width, height).T)
+    columns = values.repeat(counts).reshape(width, height)
+    return np.ascontiguousarray(columns.T)
 
 
-def _shape(note: dict[str, Any], names: dict[str, str]) -> Shape:
-    label = note.get("label") or names.get(str(note.get("category_id")), "")
-    crowd = any(number(note.get(key) or 0) for key in ("iscrowd", "ignore"))
-    shape = Shape(None, str(label), ignored=crowd)
-    outline = note.get("segmentation") or []
-    if isinstance(outline, dict):
-        shape.runs = outline
+def _polygons(segmentation: Any) -> list[Floats]:
+    """Some tools write a single polygon without the list round it."""
+    if not segmentation:
+        return []
+    parts = segmentation if isinstance(segmentation[0], list) else [segmentation]
+    return [np.array(part, float).reshape(-1, 2) for part in parts if len(part) >= 6]
+
+
+def _box(stated: Any, runs: dict[str, Any] | None, polygons: list[Floats]) -> ArrayLike:
+    """The stated box, or else the outline's."""
+    if stated:
+        x, y, width, height = map(number, stated)
+        return x, y, x + width, y + height
+    if runs:
+        rows, columns = decode_runs(runs).nonzero()
+        return columns.min(), rows.min(), columns.max() + 1, rows.max() + 1
+    if polygons:
+        return bounding_box(np.concatenate(polygons))
+    raise KeyError("bbox")
+
+
+def _shape(annotation: dict[str, Any], names: dict[str, str]) -> Shape:
+    label = annotation.get("label") or names.get(str(annotation.get("category_id")), "")
+    crowd = any(number(annotation.get(key) or 0) for key in ("iscrowd", "ignore"))
+    segmentation = annotation.get("segmentation")
+    if isinstance(segmentation, dict):
+        runs = segmentation
+        polygons = []
     else:
-        parts = outline if not outline or isinstance(outline[0], list) else [outline]
-        shape.polygons = [np.array(part, float).reshape(-1, 2) for part in parts if len(part) >= 6]
-    if note.get("bbox"):
-        x, y, width, height = map(number, note["bbox"])
-        shape.box = (x, y, x + width, y + height)
-    elif shape.runs:
-        rows, columns = decode_runs(shape.runs).nonzero()
-        shape.box = (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)
-    elif shape.polygons:
-        shape.box = Shape.outlined(np.concatenate(shape.polygons), "").box
-    else:
-        raise KeyError("bbox")
-    return shape
+        runs = None
+        polygons = _polygons(segmentation)
+    box = _box(annotation.get("bbox"), runs, polygons)
+    return Shape(box, str(label), polygons=polygons, runs=runs, ignored=crowd)
 
 
 def read(document: dict[str, Any], file: Path, problems: Problems) -> list[Entry]:
     names = {}
-    entries = dict[str, Entry]()
-    repeated = set()
     for category in document.get("categories") or []:
         with problems.skipping(f"{file}, a category"):
             names[str(category["id"])] = str(category["name"] or "")
+
+    entries: dict[str, Entry] = {}
+    repeated = set()
     for place, image in enumerate(document["images"], 1):
         with problems.skipping(f"{file}, image {place}"):
             size = stated_size(image.get("width"), image.get("height"))
             key = str(image["id"])
-            repeated |= {key} & entries.keys()
-            entries[key] = Entry(
-                str(image["file_name"]), file, size=size, source=str(image.get("source") or "")
-            )
-    for place, note in enumerate(document.get("annotations") or [], 1):
+            if key in entries:
+                repeated.add(key)
+            source = str(image.get("source") or "")
+            entries[key] = Entry(str(image["file_name"]), file, size=size, source=source)
+
+    for place, annotation in enumerate(document.get("annotations") or [], 1):
         with problems.skipping(f"{file}, annotation {place}"):
-            if (key := str(note["image_id"])) not in entries:
+            key = str(annotation["image_id"])
+            if key not in entries:
                 raise KeyError(f"image of id {key}")
-            entries[key].shapes.append(_shape(note, names))
+            entries[key].shapes.append(_shape(annotation, names))
+
     problems += [f"{file}: several images have the id {key}" for key in sorted(repeated)]
     return [entry for key, entry in entries.items() if key not in repeated]

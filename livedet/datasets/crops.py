@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from livedet.datasets.entries import WHOLE, Entry, Problems, Shape, number
+from livedet.datasets.entries import WHOLE_PICTURE, Entry, Problems, Shape, number
 from livedet.datasets.splits import split_named
 from livedet.errors import LivedetError
 from livedet.io.tables import read_table
@@ -23,30 +23,39 @@ class Columns:
 
     @property
     def parameters(self) -> list[tuple[str, bool]]:
-        return [(name, name in self.angles) for name in dict.fromkeys([*self.pose, *self.angles])]
+        """Each pose column's name, and whether it is an angle."""
+        names = dict.fromkeys([*self.pose, *self.angles])
+        return [(name, name in self.angles) for name in names]
+
+
+def _check_commas(table: Path, column: str, values: list[str]) -> None:
+    """Refuse a column whose every comma could as well mark thousands as decimals."""
+    with_comma = [value for value in values if "," in value]
+    if with_comma and all(re.search(r",\d{3}\b", value) for value in with_comma):
+        raise LivedetError(
+            f"{table}: {column} {with_comma[0]} is ambiguous; write it without the comma"
+        )
 
 
 def _from_table(table: Path, columns: Columns, problems: Problems) -> list[Entry]:
-    names = [name for name, _ in columns.parameters]
-    entries = []
-    rows = read_table(table, "file", *names, *filter(None, [columns.label]))
+    pose_names = [name for name, _ in columns.parameters]
+    needed = ["file", *pose_names]
+    if columns.label:
+        needed.append(columns.label)
+    rows = read_table(table, *needed)
     if not rows:
         raise LivedetError(f"{table} lists no pictures")
-    for name in names:
-        values = [row[name.casefold()] for _, row in rows]
-        if (commas := [v for v in values if "," in v]) and all(
-            re.search(r",\d{3}\b", v) for v in commas
-        ):
-            raise LivedetError(
-                f"{table}: {name} {commas[0]} is ambiguous; write it without the comma"
-            )
+    for name in pose_names:
+        _check_commas(table, name, [row[name.casefold()] for _, row in rows])
+
+    label_column = (columns.label or "label").casefold()
+    entries = []
     for line, row in rows:
         with problems.skipping(f"{table}, line {line}"):
-            pose = tuple(number(row[name.casefold()]) for name in names)
-            shape = Shape(WHOLE, row.get((columns.label or "label").casefold(), ""), pose=pose)
-            entries.append(
-                Entry(row["file"], table, [shape], normalised=True, source=row.get("source", ""))
-            )
+            pose = tuple(number(row[name.casefold()]) for name in pose_names)
+            shape = Shape(WHOLE_PICTURE, row.get(label_column, ""), pose=pose)
+            source = row.get("source", "")
+            entries.append(Entry(row["file"], table, [shape], normalised=True, source=source))
     return entries
 
 
@@ -56,12 +65,15 @@ def read(
     """Where no table lists the crops, each one's folder is its label."""
     if not tables and (columns.label or columns.parameters):
         raise LivedetError(f"{root} has no labels.csv to take those columns from")
-    entries = [entry for table in tables for entry in _from_table(table, columns, problems)]
+    entries = []
+    for table in tables:
+        entries += _from_table(table, columns, problems)
     for picture in pictures:
         folders = [part for part in picture.parent.relative_to(root).parts if not split_named(part)]
-        if any(map(BACKGROUND.fullmatch, folders)):
+        if any(BACKGROUND.fullmatch(folder) for folder in folders):
             entries.append(Entry(str(picture.absolute()), picture))
         elif not any(picture.is_relative_to(table.parent) for table in tables):
-            shape = Shape(WHOLE, folders[0] if folders else "")
+            label = folders[0] if folders else ""
+            shape = Shape(WHOLE_PICTURE, label)
             entries.append(Entry(str(picture.absolute()), picture, [shape], normalised=True))
     return entries

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from livedet.datasets.entries import Entry, Problems, Shape, stated_size
+from livedet.arrays import Floats
+from livedet.datasets.entries import Entry, Problems, Shape, bounding_box, stated_size
 from livedet.io.tables import read_bytes
 
 IGNORED = "__ignore__"
+CIRCLE_POINTS = 32  # of the polygon that stands for a circle
 
 
 def recognises(document: Any) -> bool:
@@ -19,36 +21,55 @@ def recognises(document: Any) -> bool:
 
 
 def embedded_picture(file: Path) -> io.BytesIO:
-    return io.BytesIO(base64.b64decode(json.loads(read_bytes(file))["imageData"]))
+    document = json.loads(read_bytes(file))
+    return io.BytesIO(base64.b64decode(document["imageData"]))
 
 
-def _shape(note: dict[str, Any]) -> Shape:
-    kind = note.get("shape_type") or "polygon"
-    points = np.array(note["points"], float)
+def _circle(points: Floats) -> Floats:
+    """A polygon, from a circle's centre and a point on its rim."""
+    radius = np.linalg.norm(points[1] - points[0])
+    angles = np.linspace(0, 2 * np.pi, CIRCLE_POINTS)
+    return points[0] + radius * np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def _shape(annotation: dict[str, Any]) -> Shape:
+    kind = annotation.get("shape_type") or "polygon"
+    points: Floats = np.array(annotation["points"], float)
     if kind == "circle":
-        turn = np.linspace(0, 2 * np.pi, 32)
-        radius = np.linalg.norm(points[1] - points[0])
-        points = points[0] + radius * np.column_stack([np.cos(turn), np.sin(turn)])
+        points = _circle(points)
     elif kind not in ("polygon", "rectangle", "oriented_rectangle", "rotation", "mask"):
         raise ValueError(f"a {kind} encloses nothing")
-    shape = Shape.outlined(points, str(note["label"]))
+    shape = Shape.outlined(points, str(annotation["label"]))
     shape.ignored = shape.label == IGNORED
-    shape.polygons *= kind != "rectangle"
+    if kind == "rectangle":  # a box and no outline, even if all four corners are listed
+        shape.polygons = []
     return shape
+
+
+def _add_part(whole: Shape, part: Shape) -> None:
+    corners = np.array([whole.box, part.box], float).reshape(-1, 2)
+    whole.box = bounding_box(corners)
+    whole.polygons += part.polygons
 
 
 def read(document: dict[str, Any], file: Path, problems: Problems) -> list[Entry]:
     """Shapes that share a label and a group are the parts of one object."""
-    objects: dict[Any, Shape] = {}
-    for place, note in enumerate(document["shapes"], 1):
+    objects: dict[object, Shape] = {}
+    for place, annotation in enumerate(document["shapes"], 1):
         with problems.skipping(f"{file}, shape {place}"):
-            shape = _shape(note)
-            group = note.get("group_id")
-            whole = objects.setdefault(place if group is None else (shape.label, group), shape)
-            if whole is not shape:
-                whole.box = Shape.outlined([whole.box, shape.box], "").box
-                whole.polygons += shape.polygons
-    size = stated_size(document.get("imageWidth"), document.get("imageHeight"))
-    picture = str(document.get("imagePath") or file.stem)
-    embedded = bool(document.get("imageData"))
-    return [Entry(picture, file, list(objects.values()), size, embedded=embedded)]
+            shape = _shape(annotation)
+            group = annotation.get("group_id")
+            key = place if group is None else (shape.label, group)
+            if key in objects:
+                _add_part(objects[key], shape)
+            else:
+                objects[key] = shape
+    entry = Entry(
+        picture=str(document.get("imagePath") or file.stem),
+        file=file,
+        shapes=list(objects.values()),
+        size=stated_size(document.get("imageWidth"), document.get("imageHeight")),
+        embedded=bool(document.get("imageData")),
+        sidecar=True,
+    )
+    return [entry]

@@ -13,8 +13,10 @@ from livedet.simd.threadpool import cores
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+QUEUED_PER_CORE = 4  # enough that one slow item leaves no core idle
 
-_inherited: Callable[[Any], Any]  # the work of a forked worker
+# A closure cannot be pickled, so a forked worker inherits its work and keeps it here.
+_inherited: Callable[[Any], Any]
 
 
 def _inherit(work: Callable[[Any], Any]) -> None:
@@ -41,16 +43,24 @@ def in_parallel(
     if not len(items):
         return
     yield work(items[0])  # kernels compile here, once
-    pool: Executor = ThreadPoolExecutor(cores())
+
+    pool: Executor
     if fork:
-        pool = ProcessPoolExecutor(cores(), multiprocessing.get_context("fork"), _inherit, (work,))
-    waiting: collections.deque[Future[Result]] = collections.deque()
-    bar = tqdm(
-        desc=stage, total=len(items), initial=1, leave=False, disable=None if progress else True
-    )
+        context = multiprocessing.get_context("fork")
+        pool = ProcessPoolExecutor(cores(), context, initializer=_inherit, initargs=(work,))
+    else:
+        pool = ThreadPoolExecutor(cores())
+    task = _work_on if fork else work
+    hide_bar = None if progress else True  # with None, tqdm shows it only on a terminal
+    bar = tqdm(desc=stage, total=len(items), initial=1, leave=False, disable=hide_bar)
+
+    queued: collections.deque[Future[Result]] = collections.deque()
     with pool, bar:
-        for number, item in enumerate(items[1:], 2):
-            waiting.append(pool.submit(_work_on if fork else work, item))
-            while len(waiting) > (4 * cores() if number < len(items) else 0):
-                yield waiting.popleft().result()
+        for item in items[1:]:
+            queued.append(pool.submit(task, item))
+            if len(queued) > QUEUED_PER_CORE * cores():
+                yield queued.popleft().result()
                 bar.update()
+        while queued:
+            yield queued.popleft().result()
+            bar.update()

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from livedet.arrays import Bytes, Numbers
 from livedet.boxes import Boxes, extents
 from livedet.io.frames import Frame
 
@@ -18,17 +17,12 @@ MASK_SIDE = 96  # the most pixels a side that an instance's mask keeps
 class Instance:
     """One object in a picture."""
 
-    box: NDArray[Any]  # x0, y0, x1, y1 in pixels
-    mask: NDArray[np.uint8] | None = None  # 0 to 255, stretched over the box
+    box: Boxes  # x0, y0, x1, y1 in pixels
+    mask: Bytes | None = None  # 0 to 255, stretched over the box
     label: str = ""
     pose: tuple[float, ...] = ()
-    traits: NDArray[Any] | None = None  # anything else that a within-class distance should see
-    origin: tuple[float, ...] = (
-        0,
-        0,
-        1,
-        1,
-    )  # its box, from 0 to 1, in its file; x0 > x1 if mirrored
+    traits: Numbers | None = None  # anything else that a within-class distance should see
+    origin: tuple[float, ...] = (0, 0, 1, 1)  # its box in its file, 0 to 1; x0 > x1 if mirrored
     ignored: bool = False  # a crowd or a doubtful object: neither example nor background
 
 
@@ -51,18 +45,23 @@ class Scene:
 SceneSource = Callable[[int, np.random.Generator], Scene]
 
 
-def stretch(mask: NDArray[Any], box: Boxes, shape: tuple[int, int], border: int = 0) -> Any:
+def stretch(
+    mask: Numbers, box: Boxes, shape: tuple[int, int], border: int = cv2.BORDER_CONSTANT
+) -> Numbers:
     """A (rows, columns) picture with `mask` stretched over the pixels `box`."""
     scale = extents(box) / mask.shape[::-1]
-    shift = box[:2] + scale / 2 - 0.5
+    shift = box[:2] + scale / 2 - 0.5  # OpenCV measures from the centres of pixels
     matrix = np.array([[scale[0], 0, shift[0]], [0, scale[1], shift[1]]])
     return cv2.warpAffine(mask, matrix, shape[::-1], borderMode=border)
 
 
-def cut_mask(mask: NDArray[np.uint8], box: Boxes) -> NDArray[np.uint8]:
-    """The part of a whole picture's mask that lies in a box."""
+def cut_mask(mask: Bytes, box: Boxes) -> Bytes:
+    """The part of a whole picture's mask that lies in a box: at least one pixel."""
     x0, y0, x1, y1 = np.maximum(np.rint(box), 0).astype(int)
-    part = mask[min(y0, len(mask) - 1) :, min(x0, mask.shape[1] - 1) :]
-    part = part[: max(y1 - y0, 1), : max(x1 - x0, 1)]
+    top = min(y0, mask.shape[0] - 1)
+    left = min(x0, mask.shape[1] - 1)
+    height = max(y1 - y0, 1)
+    width = max(x1 - x0, 1)
+    part = mask[top:, left:][:height, :width]
     size = np.minimum(part.shape[::-1], MASK_SIDE).tolist()
     return np.asarray(cv2.resize(part, size, interpolation=cv2.INTER_AREA))

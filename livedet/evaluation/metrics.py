@@ -1,93 +1,103 @@
 """Matching detections to the truth, and the figures that follow."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from livedet.boxes import Boxes, inside, iou
-from livedet.datasets.scenes import Instance, Scene, stretch
+from livedet.arrays import Bytes, Flags, Floats, Indices, Numbers
+from livedet.boxes import Boxes, inside, iou, relative
+from livedet.datasets.scenes import Scene, stretch
 from livedet.detection.detections import EDGE, Detections
 
+# What a detection is matched to, if not to a true object.
 FALSE = -1
 IGNORED = -2
-# IoU; precision and recall are counted at the loose one
-STRICT = 0.5
-LOOSE = 0.3
+
+STRICT = 0.5  # the IoU of AP50
+LOOSE = 0.3  # the IoU at which precision and recall are counted
 LOWEST_SCORE = 0.01  # the threshold at which to scan for average precision
-MASK_GRID = 128
+MASK_GRID = 128  # pixels a side on which two masks are compared
 
 
-def match(boxes: Boxes, truth: Boxes, ignored: Boxes, least: float) -> NDArray[np.intp]:
+def match(boxes: Boxes, truth: Boxes, ignored: Boxes, least: float) -> Indices:
     """For each box, best first: the number of its true object, FALSE or IGNORED. As COCO does."""
+    in_ignored = inside(boxes[:, None], ignored).max(1, initial=0) >= least
+    matches = np.where(in_ignored, IGNORED, FALSE)
     overlaps = iou(boxes[:, None], truth)
-    matches = np.where(inside(boxes[:, None], ignored).max(1, initial=0) >= least, IGNORED, FALSE)
-    for i in np.flatnonzero(overlaps.max(1, initial=0) >= least):
-        if overlaps[i].max() >= least:
-            matches[i] = overlaps[i].argmax()
-            overlaps[:, matches[i]] = 0
+    for detection in np.flatnonzero(overlaps.max(1, initial=0) >= least):
+        best = overlaps[detection].argmax()
+        if overlaps[detection, best] >= least:
+            matches[detection] = best
+            overlaps[:, best] = 0  # an object is matched only once
     return matches
 
 
-def mask_iou(soft: NDArray[np.uint8], box: Boxes, true: Instance) -> float:
-    assert true.mask is not None
-    low = np.minimum(box, true.box)[:2]
-    high = np.maximum(box, true.box)[2:]
-    first, second = (
-        stretch(
-            mask, (place - np.tile(low, 2)) / np.tile(high - low, 2) * MASK_GRID, (MASK_GRID,) * 2
-        )
-        > EDGE
-        for mask, place in ((soft, box), (true.mask, true.box))
-    )
-    return float((first & second).sum() / max((first | second).sum(), 1))
+def mask_iou(mask: Bytes, box: Boxes, true_mask: Bytes, true_box: Boxes) -> float:
+    """Of two soft masks, each stretched over its own box."""
+    both = np.concatenate([np.minimum(box, true_box)[:2], np.maximum(box, true_box)[2:]])
+    grid = (MASK_GRID, MASK_GRID)
+    found = stretch(mask, relative(box, both) * MASK_GRID, grid) > EDGE
+    true = stretch(true_mask, relative(true_box, both) * MASK_GRID, grid) > EDGE
+    shared = int((found & true).sum())
+    either = int((found | true).sum())
+    return shared / max(either, 1)
 
 
 class Marked(NamedTuple):
-    """One scene's detections, marked. It keeps no pixels."""
+    """One scene's detections, matched to its true objects. It keeps no pixels."""
 
+    # For each detection:
     boxes: Boxes
-    score: NDArray[np.float32]
-    strict: NDArray[np.intp]  # as `match` gives
-    loose: NDArray[np.intp]
+    score: Floats
+    strict: Indices  # as `match` gives at that IoU
+    loose: Indices
+    # For each true object:
     truth: Boxes
-    found_at: NDArray[Any]  # (objects,) the score of each one's detection, -1 if it has none
-    mask_iou: NDArray[Any]  # (objects,) NaN where it is not outlined
-    label_right: NDArray[Any]  # (objects,) NaN where it is not labelled
-    pose_offset: NDArray[Any]  # (objects, P) NaN where it is not found
+    found_at: Floats  # the score of its detection, -1 if it has none
+    mask_iou: Floats  # NaN where it is not outlined
+    label_right: Floats  # 1 or 0; NaN where it is not labelled
+    pose_offset: Floats  # (objects, parameters); NaN where it is not found
 
 
 def mark(scene: Scene, found: Detections) -> Marked:
-    truth = scene.boxes()
+    """Match a scene's detections, and compare each object with its match at the loose IoU."""
     objects = scene.objects
-    strict, loose = (
-        match(found.xyxy, truth, scene.boxes(True), least) for least in (STRICT, LOOSE)
-    )
-    marked = Marked(
-        found.xyxy,
-        found.score,
-        strict,
-        loose,
-        truth,
-        np.full(len(truth), -1.0),
-        np.array([np.nan if true.mask is None else 0 for true in objects], float),
-        np.array([0 if true.label else np.nan for true in objects], float),
-        np.full((len(truth), len(found.pose_names)), np.nan),
-    )
-    for i in np.flatnonzero(loose >= 0):
-        j = loose[i]
-        true = objects[loose[i]]
-        marked.found_at[j] = found.score[i]
-        marked.label_right[j] += found.label[i] == true.label
+    truth = scene.boxes()
+    ignored = scene.boxes(ignored=True)
+    loose = match(found.xyxy, truth, ignored, LOOSE)
+
+    found_at = np.full(len(objects), -1.0)
+    mask_ious = np.array([np.nan if true.mask is None else 0 for true in objects], float)
+    label_right = np.array([0 if true.label else np.nan for true in objects], float)
+    pose_offset = np.full((len(objects), len(found.pose_names)), np.nan)
+    for detection in np.flatnonzero(loose >= 0):
+        number = loose[detection]
+        true = objects[number]
+        found_at[number] = found.score[detection]
+        if true.label:
+            label_right[number] = found.label[detection] == true.label
         if true.mask is not None:
-            marked.mask_iou[j] = mask_iou(found.soft_masks[i], found.xyxy[i], true)
+            mask = found.soft_masks[detection]
+            mask_ious[number] = mask_iou(mask, found.xyxy[detection], true.mask, true.box)
         if len(true.pose) == len(found.pose_names):
-            marked.pose_offset[j] = found.pose[i] - true.pose
-    return marked
+            pose_offset[number] = found.pose[detection] - true.pose
+
+    return Marked(
+        boxes=found.xyxy,
+        score=found.score,
+        strict=match(found.xyxy, truth, ignored, STRICT),
+        loose=loose,
+        truth=truth,
+        found_at=found_at,
+        mask_iou=mask_ious,
+        label_right=label_right,
+        pose_offset=pose_offset,
+    )
 
 
-def _mean(values: NDArray[Any]) -> float | None:
+def _mean_of_known(values: Floats) -> float | None:
     known = values[~np.isnan(values)]
     return float(known.mean()) if len(known) else None
 
@@ -96,10 +106,11 @@ def _mean(values: NDArray[Any]) -> float | None:
 class Evaluation:
     scenes: list[Marked]
 
-    def all(self, name: str) -> NDArray[Any]:
+    def all(self, name: str) -> Numbers:
+        """One field of `Marked`, over every scene."""
         return np.concatenate([getattr(scene, name) for scene in self.scenes])
 
-    def ranked(self, strict: bool) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    def ranked(self, strict: bool) -> tuple[Floats, Flags]:
         """Every detection's score, best first, and whether it is right."""
         score = self.all("score")
         matches = self.all("strict" if strict else "loose")
@@ -107,38 +118,49 @@ class Evaluation:
         order = order[matches[order] != IGNORED]
         return score[order], matches[order] >= 0
 
-    def curve(self, strict: bool) -> tuple[NDArray[Any], NDArray[Any]]:
+    def curve(self, strict: bool) -> tuple[Floats, Floats]:
         """Recall and precision after each detection."""
-        hits = np.cumsum(self.ranked(strict)[1])
-        return hits / max(len(self.all("truth")), 1), hits / np.arange(1, len(hits) + 1)
+        _, right = self.ranked(strict)
+        hits = np.cumsum(right)
+        recall = hits / max(len(self.all("truth")), 1)
+        precision = hits / np.arange(1, len(hits) + 1)
+        return recall, precision
 
     def average_precision(self, strict: bool = True) -> float:
         """COCO's: the mean, over 101 recalls, of the best precision at that recall or more."""
         recall, precision = self.curve(strict)
-        best = np.append(np.maximum.accumulate(precision[::-1])[::-1], 0)
-        return float(best[np.searchsorted(recall, np.linspace(0, 1, 101))].mean())
+        envelope = np.maximum.accumulate(precision[::-1])[::-1]
+        envelope = np.append(envelope, 0)  # for the recalls that are never reached
+        places = np.searchsorted(recall, np.linspace(0, 1, 101))
+        return float(envelope[places].mean())
 
     def mean_overlap(self) -> float:
         """How well each true object's best box fits it."""
         best = [iou(one.truth[:, None], one.boxes).max(1, initial=0) for one in self.scenes]
-        return _mean(np.concatenate(best)) or 0.0
+        return _mean_of_known(np.concatenate(best)) or 0.0
 
-    def figures(self, threshold: float, pose: Any = ()) -> dict[str, float]:
-        """A missed object counts as a wrong mask and label. `pose` has (name, wraps) pairs."""
-        score, right = self.ranked(False)
-        found = self.all("found_at") >= threshold
+    def figures(self, threshold: float, pose: Sequence[tuple[str, bool]] = ()) -> dict[str, float]:
+        """The figures that the data allow. A missed object counts as a wrong mask and label.
+
+        `pose` has each parameter's name, and whether it is an angle in degrees.
+        """
+        score, right = self.ranked(strict=False)
         false = int((~right & (score >= threshold)).sum())
-        figures = {
-            "ap50": self.average_precision(True) if len(found) else None,
-            "ap30": self.average_precision(False) if len(found) else None,
-            "precision": found.sum() / max(int(found.sum()) + false, 1) if len(found) else None,
-            "recall": _mean(found.astype(float)),
-            "false_per_frame": false / len(self.scenes),
-            "mask_iou": _mean(self.all("mask_iou") * found),
-            "label_accuracy": _mean(self.all("label_right") * found),
-        }
-        for offset, (name, wraps) in zip(self.all("pose_offset")[found].T, pose, strict=False):
-            figures[f"{name}_error"] = _mean(
-                np.abs((offset + 180) % 360 - 180 if wraps else offset)
-            )
-        return {name: float(value) for name, value in figures.items() if value is not None}
+        found = self.all("found_at") >= threshold
+        hits = int(found.sum())
+
+        figures: dict[str, float | None] = {}
+        if len(found):
+            figures["ap50"] = self.average_precision(strict=True)
+            figures["ap30"] = self.average_precision(strict=False)
+            figures["precision"] = hits / max(hits + false, 1)
+            figures["recall"] = hits / len(found)
+        figures["false_per_frame"] = false / len(self.scenes)
+        figures["mask_iou"] = _mean_of_known(self.all("mask_iou") * found)
+        figures["label_accuracy"] = _mean_of_known(self.all("label_right") * found)
+        pose_offsets = self.all("pose_offset")[found].T
+        for offsets, (name, is_angle) in zip(pose_offsets, pose, strict=False):
+            if is_angle:
+                offsets = (offsets + 180) % 360 - 180
+            figures[f"{name}_error"] = _mean_of_known(np.abs(offsets))
+        return {name: value for name, value in figures.items() if value is not None}

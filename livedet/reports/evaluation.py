@@ -1,75 +1,31 @@
-"""Evaluating a detector on a data set, and the page of its curves and worst mistakes."""
+"""The page of an evaluation: its figures, its curves and its worst mistakes."""
 
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from livedet.boxes import Boxes, centres, sizes
-from livedet.datasets.reading import Dataset
 from livedet.datasets.records import Record
-from livedet.detection.detector import Detector
-from livedet.errors import LivedetError
-from livedet.evaluation.metrics import FALSE, Evaluation, Marked, mark
+from livedet.evaluation.metrics import FALSE, LOOSE, STRICT, Evaluation, Marked
+from livedet.io.frames import Frame
 from livedet.reports.pages import embedded, embedded_figure, new_figure, write_page
 
-WORST = 24
-TILE = 160
-CONTEXT = 2.2
+MOST_SHOWN = 24  # mistakes of each kind
+TILE = 160  # pixels a side
+CONTEXT = 2.2  # a tile's side over its box's, so that the neighbouring boxes show
+GREEN = (80, 220, 60)
+RED = (60, 60, 255)
 
 
-def evaluate(
-    detector: Detector, dataset: Dataset, records: list[Record]
-) -> tuple[Evaluation, list[Record]]:
-    """The marks, and the records that could be read. Labels count only if the model knows some."""
-    labels = {one.label for record in records for one in record.objects}
-    labelled = bool(labels & set(detector.model.modes.label))
-    marks = []
-    read = []
-    for record in tqdm(records, unit=" pictures", leave=False, disable=None):
-        with dataset.problems.skipping(record.path):
-            scene = record.load()
-            read.append(record)
-        if read and read[-1] is record:
-            instances = [one if labelled else replace(one, label="") for one in scene.instances]
-            marks.append(mark(replace(scene, instances=instances), detector(scene.picture)))
-    if not marks:
-        raise LivedetError(f"no picture could be read: {dataset.problems[-1]}")
-    return Evaluation(marks), read
+class Mistake(NamedTuple):
+    """A false detection, or a missed object."""
 
-
-def _curves(evaluation: Evaluation, threshold: float) -> str:
-    figure = new_figure(10, 3.6)
-    ranking, cutting = figure.subplots(1, 2)
-    for strict, name in ((True, "IoU 0.5"), (False, "IoU 0.3")):
-        ranking.plot(*evaluation.curve(strict), label=name)
-    for values, name in zip(evaluation.curve(False), ("recall", "precision"), strict=True):
-        cutting.plot(evaluation.ranked(False)[0], values, label=name)
-    cutting.axvline(threshold, color="grey", linestyle=":", label="threshold")
-    ranking.set(xlabel="recall", ylabel="precision")
-    cutting.set(xlabel="threshold")
-    for axes in (ranking, cutting):
-        axes.set(xlim=(0, 1), ylim=(0, 1.02))
-        axes.legend()
-    return embedded_figure(figure)
-
-
-def _tile(record: Record, marked: Marked, box: Boxes, threshold: float) -> str:
-    scale = TILE / (CONTEXT * sizes(box))
-    shift = TILE / 2 - scale * centres(box)
-    tile = cv2.warpAffine(
-        record.load().picture, np.column_stack([scale * np.eye(2), shift]), (TILE, TILE)
-    )
-    for boxes, colour in (
-        (marked.truth, (80, 220, 60)),
-        (marked.boxes[marked.score >= threshold], (60, 60, 255)),
-    ):
-        for corners in np.rint(boxes.reshape(-1, 2, 2) * scale + shift).astype(int).tolist():
-            cv2.rectangle(tile, corners[0], corners[1], colour, 2)
-    return embedded(tile)
+    score: float  # -1 for an object that was not found at any threshold
+    box: Boxes
+    record: Record
+    matches: Marked  # of its whole picture
 
 
 def write_report(
@@ -80,27 +36,17 @@ def write_report(
     threshold: float,
     figures: dict[str, float],
 ) -> None:
-    false: list[tuple[Any, ...]] = []
-    missed: list[tuple[Any, ...]] = []
-    for record, marked in zip(records, evaluation.scenes, strict=True):
-        wrong = (marked.loose == FALSE) & (marked.score >= threshold)
-        false += [
-            (-s, f"scored {s:.2f}", record, marked, b)
-            for s, b in zip(marked.score[wrong], marked.boxes[wrong], strict=True)
-        ]
-        missed += [
-            (s, f"scored {s:.2f}" if s >= 0 else "not found", record, marked, b)
-            for s, b in zip(marked.found_at, marked.truth, strict=True)
-            if s < threshold
-        ]
+    """`records` are the pictures of `evaluation`, in its order."""
+    false = []
+    missed = []
+    for record, matches in zip(records, evaluation.scenes, strict=True):
+        false += _false_detections(record, matches, threshold)
+        missed += _misses(record, matches, threshold)
+    false.sort(key=lambda mistake: -mistake.score)
+    missed.sort(key=lambda mistake: mistake.score)
     sections = {
-        heading: [
-            (_tile(record, marked, box, threshold), f"{note}: {record.name}")
-            for _, note, record, marked, box in sorted(mistakes, key=lambda mistake: mistake[0])[
-                :WORST
-            ]
-        ]
-        for heading, mistakes in (("Worst false detections", false), ("Worst misses", missed))
+        "Worst false detections": _gallery(false, threshold),
+        "Worst misses": _gallery(missed, threshold),
     }
     write_page(
         path,
@@ -113,3 +59,59 @@ def write_report(
         curves=_curves(evaluation, threshold),
         sections=sections,
     )
+
+
+def _false_detections(record: Record, matches: Marked, threshold: float) -> list[Mistake]:
+    false = np.flatnonzero((matches.loose == FALSE) & (matches.score >= threshold))
+    return [Mistake(matches.score[i], matches.boxes[i], record, matches) for i in false]
+
+
+def _misses(record: Record, matches: Marked, threshold: float) -> list[Mistake]:
+    missed = np.flatnonzero(matches.found_at < threshold)
+    return [Mistake(matches.found_at[i], matches.truth[i], record, matches) for i in missed]
+
+
+def _gallery(worst_first: list[Mistake], threshold: float) -> list[tuple[str, str]]:
+    """An embedded picture and a caption for each of the worst."""
+    gallery = []
+    for mistake in worst_first[:MOST_SHOWN]:
+        note = f"scored {mistake.score:.2f}" if mistake.score >= 0 else "not found"
+        caption = f"{note}: {mistake.record.name}"
+        gallery.append((embedded(_tile(mistake, threshold)), caption))
+    return gallery
+
+
+def _tile(mistake: Mistake, threshold: float) -> Frame:
+    """The picture round a mistake, with the true boxes in green and the detections in red."""
+    scale = TILE / (CONTEXT * sizes(mistake.box))
+    shift = TILE / 2 - scale * centres(mistake.box)
+    matrix = np.column_stack([scale * np.eye(2), shift])
+    tile = cv2.warpAffine(mistake.record.load().picture, matrix, (TILE, TILE))
+    matches = mistake.matches
+    detected = matches.boxes[matches.score >= threshold]
+    for boxes, colour in ((matches.truth, GREEN), (detected, RED)):
+        corners = np.rint(boxes.reshape(-1, 2, 2) * scale + shift).astype(int)
+        for top_left, bottom_right in corners.tolist():
+            cv2.rectangle(tile, top_left, bottom_right, colour, 2)
+    return tile
+
+
+def _curves(evaluation: Evaluation, threshold: float) -> str:
+    figure = new_figure(10, 3.6)
+    by_recall, by_threshold = figure.subplots(1, 2)
+    recall, precision = evaluation.curve(strict=False)
+
+    by_recall.plot(*evaluation.curve(strict=True), label=f"IoU {STRICT}")
+    by_recall.plot(recall, precision, label=f"IoU {LOOSE}")
+    by_recall.set(xlabel="recall", ylabel="precision")
+
+    scores, _ = evaluation.ranked(strict=False)
+    by_threshold.plot(scores, recall, label="recall")
+    by_threshold.plot(scores, precision, label="precision")
+    by_threshold.axvline(threshold, color="grey", linestyle=":", label="threshold")
+    by_threshold.set(xlabel="threshold")
+
+    for axes in (by_recall, by_threshold):
+        axes.set(xlim=(0, 1), ylim=(0, 1.02))
+        axes.legend()
+    return embedded_figure(figure)

@@ -1,92 +1,109 @@
-"""The page on which modes are seen and labelled, and the CSV that comes back from it."""
+"""The page on which a model's modes are seen and labelled."""
 
 import contextlib
-import re
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 from scipy.cluster.hierarchy import leaves_list, linkage
 
+from livedet.arrays import Floats
 from livedet.datasets.finding import Finder
 from livedet.datasets.records import open_picture
 from livedet.datasets.scenes import stretch
-from livedet.errors import LivedetError
 from livedet.features.pyramid import build_pyramid, crop
 from livedet.io.frames import MIN_SIDE, Frame
-from livedet.io.tables import read_table
 from livedet.model.model import Model
 from livedet.reports.pages import embedded, glyphs, write_page
 
 SCALE = 8  # pixels a cell
+LONGEST = 1024  # pixels; a medoid's picture is shrunk to this as it is read
 
 
-def _medoid(model: Model, mode: int, folder: Path, finder: Finder | None) -> Frame | None:
-    name = str(model.modes.origin[mode])
-    box = model.modes.origin_boxes[mode]
-    window = model.bank.window
-    with contextlib.suppress(ValueError, OSError, KeyError):
-        picture = open_picture(finder.find(name, folder / name) if finder else folder / name, 1024)
-        if min(picture.shape[:2]) >= MIN_SIDE:
-            pixels = np.sort(box.reshape(2, 2).clip(0, 1), 0) * picture.shape[1::-1]
-            cut = crop(
-                build_pyramid(picture),
-                window.around(pixels.reshape(1, 4)),
-                SCALE * window.rows,
-                SCALE * window.columns,
-            )
-            return np.ascontiguousarray(cut[0, :, :: -1 if box[0] > box[2] else 1, :3])
-    return None
+class Card(NamedTuple):
+    """What the page shows of one mode."""
+
+    number: int
+    label: str
+    pictures: list[str]  # embedded: its medoid if that was found, its weights and its mask
+    support: Floats  # its largest support weights, as the heights of bars
+    pose: str
 
 
 def write_mode_page(model: Model, path: Path, name: str, folder: Path, data: Path | None) -> int:
     """Returns how many medoids' pictures were found in `data`, or else from `folder`."""
-    modes = model.modes
     filters = model.bank.filters()
     finder = Finder(data) if data else None
-    shape = (SCALE * model.bank.window.rows, SCALE * model.bank.window.columns)
     cards = []
-    found = 0
-    mixing = model.bank.mixing.weights[:, 0, 0] * model.bank.mixing.scale[:, None]
-    alike = leaves_list(linkage(mixing, "ward")) if len(modes) > 1 else [0]
-    for mode in sorted(alike, key=lambda mode: modes.label[mode]):
-        medoid: Any = _medoid(model, mode, folder, finder) if modes.origin[mode] else None
-        mask = stretch(modes.masks[mode], model.bank.boxes[mode] * np.tile(shape[::-1], 2), shape)
-        pictures = [] if medoid is None else [embedded(medoid)]
-        pictures += [embedded(glyphs(filters[mode])), embedded(cv2.inRange(mask, 128, 255), "png")]
-        support = modes.support[mode].astype(float)
-        pose = ", ".join(
-            f"{name} {value:.4g}"
-            for name, value in zip(modes.pose_names, modes.pose[mode], strict=True)
-        )
-        support = np.abs(support / (support.max(initial=0) + 1e-9)).round(2)
-        cards.append(
-            {
-                "number": mode,
-                "label": modes.label[mode],
-                "pictures": pictures,
-                "support": support,
-                "pose": pose,
-            }
-        )
-        found += medoid is not None
-    write_page(
-        path, "modes.html", title=f"{len(modes)} modes of {name}", modes=cards, medoids=found
+    medoids_found = 0
+    for mode in _display_order(model):
+        pictures = []
+        medoid = _medoid(model, mode, folder, finder)
+        if medoid is not None:
+            pictures.append(embedded(medoid))
+            medoids_found += 1
+        pictures.append(embedded(glyphs(filters[mode])))
+        pictures.append(embedded(_mask(model, mode), "png"))
+        cards.append(_card(model, mode, pictures))
+    title = f"{len(model.modes)} modes of {name}"
+    write_page(path, "modes.html", title=title, modes=cards, medoids=medoids_found)
+    return medoids_found
+
+
+def _display_order(model: Model) -> list[int]:
+    """By label, and within a label so that modes with similar filters are neighbours."""
+    if len(model.modes) < 2:
+        return [0]
+    mixing = model.bank.mixing
+    coefficients = mixing.weights[:, 0, 0] * mixing.scale[:, None]
+    by_similarity = leaves_list(linkage(coefficients, "ward"))
+    return sorted(by_similarity, key=lambda mode: model.modes.label[mode])
+
+
+def _card(model: Model, mode: int, pictures: list[str]) -> Card:
+    modes = model.modes
+    support = modes.support[mode].astype(float)
+    heights = np.abs(support / (support.max(initial=0) + 1e-9))
+    pose = zip(modes.pose_names, modes.pose[mode], strict=True)
+    return Card(
+        number=mode,
+        label=modes.label[mode],
+        pictures=pictures,
+        support=heights.round(2),
+        pose=", ".join(f"{name} {value:.4g}" for name, value in pose),
     )
-    return found
 
 
-def read_mode_labels(path: Path, count: int) -> dict[int, str]:
-    labels: dict[int, str] = {}
-    for line, row in read_table(path, "mode", "label"):
-        whole = re.fullmatch(r"(\d{1,9})(?:[.,]0{1,2})?", row["mode"])
-        if not whole or int(whole[1]) >= count:
-            raise LivedetError(
-                f"{path}, line {line}: {row['mode']!r} is not a mode from 0 to {count - 1}"
-            )
-        if labels.setdefault(int(whole[1]), row["label"]) != row["label"]:
-            raise LivedetError(f"{path}, line {line}: mode {whole[1]} already has another label")
-    if not labels:
-        raise LivedetError(f"{path} labels no mode")
-    return labels
+def _mask(model: Model, mode: int) -> Frame:
+    """The mode's mask in black and white, where it lies in the window."""
+    height = SCALE * model.bank.window.rows
+    width = SCALE * model.bank.window.columns
+    box = model.bank.boxes[mode] * np.array([width, height, width, height])
+    soft = stretch(model.modes.masks[mode], box, (height, width))
+    return np.where(soft >= 128, 255, 0).astype(np.uint8)
+
+
+def _medoid(model: Model, mode: int, folder: Path, finder: Finder | None) -> Frame | None:
+    """The window round the mode's medoid, or None if its training picture cannot be had."""
+    name = str(model.modes.origin[mode])
+    if not name:
+        return None
+    with contextlib.suppress(ValueError, OSError, KeyError):
+        path = finder.find(name, folder / name) if finder else folder / name
+        picture = open_picture(path, LONGEST)
+        if min(picture.shape[:2]) >= MIN_SIDE:
+            return _cut_window(model, mode, picture)
+    return None
+
+
+def _cut_window(model: Model, mode: int, picture: Frame) -> Frame:
+    unit_box = model.modes.origin_boxes[mode]
+    mirrored = unit_box[0] > unit_box[2]
+    corners = np.sort(unit_box.reshape(2, 2).clip(0, 1), axis=0)
+    height, width = picture.shape[:2]
+    boxes = (corners * (width, height)).reshape(1, 4)
+    window = model.bank.window
+    pyramid = build_pyramid(picture)
+    crops = crop(pyramid, window.around(boxes), SCALE * window.rows, SCALE * window.columns)
+    bgr = crops[0, :, :, :3]
+    return np.ascontiguousarray(bgr[:, ::-1] if mirrored else bgr)

@@ -16,7 +16,7 @@ from livedet.datasets.coco import decode_runs
 from livedet.datasets.crops import Columns
 from livedet.datasets.reading import read_dataset
 from livedet.datasets.scenes import stretch
-from livedet.io.pictures import read_picture
+from livedet.io.pictures import ORIENTATION, read_picture
 
 BOX = [20, 10, 60, 40]
 TRIANGLE = [[20, 10], [60, 10], [20, 40]]
@@ -87,9 +87,9 @@ def write(folder, files):
 
 def outline_error(scene):
     (one,) = scene.objects
-    return np.mean(
-        (stretch(one.mask, one.box, scene.picture.shape[:2]) > 127) != (scene.picture[..., 0] > 127)
-    )
+    outlined = stretch(one.mask, one.box, scene.picture.shape[:2]) > 127
+    drawn = scene.picture[..., 0] > 127
+    return np.mean(outlined != drawn)
 
 
 @pytest.mark.parametrize("name", SETS)
@@ -100,28 +100,29 @@ def test_every_format_gives_the_same_object(tmp_path, name):
     np.testing.assert_array_equal(scene.picture, PICTURE)
     np.testing.assert_allclose(scene.boxes(), [BOX], atol=1e-3)
     assert scene.objects[0].label == "mug"
-    assert (
-        outline_error(scene) < 0.02
-        if re.search("polygon|mask", name)
-        else scene.objects[0].mask is None
-    )
+    if re.search("polygon|mask", name):
+        assert outline_error(scene) < 0.02
+    else:
+        assert scene.objects[0].mask is None
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_exif_orientation_keeps_boxes_on_their_objects(tmp_path, orientation):
     """imglab's boxes are of the stored pixels, as are any that state the stored size."""
-    (exif := Image.Exif())[274] = orientation
+    exif = Image.Exif()
+    exif[ORIENTATION] = orientation
     Image.fromarray(PICTURE).save(tmp_path / "a.jpg", exif=exif, quality=98)
-    files = (
-        {"set.xml": IMGLAB}
-        if orientation < 5
-        else {"c.json": coco("a.jpg", segmentation=[np.ravel(TRIANGLE).tolist()])}
-    )
+    transposed = orientation >= 5
+    if transposed:
+        files = {"c.json": coco("a.jpg", segmentation=[np.ravel(TRIANGLE).tolist()])}
+    else:
+        files = {"set.xml": IMGLAB}
     scene = read_dataset([write(tmp_path, files)]).records[0].load()
     np.testing.assert_allclose(scene.picture, cv2.imread(str(tmp_path / "a.jpg")), atol=3)
     x, y, width, height = cv2.boundingRect((scene.picture[..., 0] > 127).view(np.uint8))
     np.testing.assert_allclose(scene.boxes(), [[x, y, x + width, y + height]], atol=1.01)
-    assert orientation < 5 or outline_error(scene) < 0.02
+    if transposed:
+        assert outline_error(scene) < 0.02
 
 
 def test_grey_deep_and_transparent_pictures_become_bgr(tmp_path):
@@ -135,9 +136,8 @@ def test_grey_deep_and_transparent_pictures_become_bgr(tmp_path):
 def test_run_lengths_decode_as_pycocotools_encodes_them(seed, height, width):
     mask = np.random.default_rng(seed).random((height, width)) < seed / 999
     runs = coco_mask.encode(np.asfortranarray(mask))
-    np.testing.assert_array_equal(
-        decode_runs({**runs, "counts": runs["counts"].decode()}) > 0, mask
-    )
+    decoded = decode_runs({**runs, "counts": runs["counts"].decode()})
+    np.testing.assert_array_equal(decoded > 0, mask)
 
 
 def test_bad_parts_are_skipped_and_reported(tmp_path):
@@ -149,9 +149,8 @@ def test_bad_parts_are_skipped_and_reported(tmp_path):
         {"image_id": 1, "bbox": [0, 0, 9, 9], "iscrowd": 1},
         {"image_id": 9, "bbox": [0, 0, 9, 9]},
     ]
-    dataset = read_dataset(
-        [write(tmp_path, {"a.png": PNG, "text.png": "hello", "c.json": json.dumps(document)})]
-    )
+    files = {"a.png": PNG, "text.png": "hello", "c.json": json.dumps(document)}
+    dataset = read_dataset([write(tmp_path, files)])
     assert [one.ignored for one in dataset.records[0].instances] == [False, True]
     assert (len(dataset.records), len(dataset.problems)) == (1, 7)
 
@@ -194,55 +193,33 @@ def test_a_test_split_is_never_trained_on(tmp_path, files):
     "table",
     [
         "file,label,turn\na.png,mug,12.5\n",
-        "\ufeffMy crops\r\n\r\nFile;Label;Job\r\nA.PNG; mug ;12,5\r\n;;\r\n",
+        "\ufeffMy crops\r\n\r\nFile;Label;Turn\r\nA.PNG; mug ;12,5\r\n;;\r\n",
         'turn\tlabel\tfile\tnote\r12.5\t"mug"\t.\\a.png\tx\r',
     ],
 )
 def test_a_crop_table_reads_however_it_was_saved(tmp_path, table):
     folder = write(tmp_path, {"a.png": PNG, "background/b.png": PNG, "Labels.csv": table})
     dataset = read_dataset([folder], columns=Columns(angles=["turn"]))
-    assert [[(one.label, one.pose) for one in record.objects] for record in dataset.records] == [
-        [("mug", (12.5,))],
-        [],
-    ]
+    crop, background = dataset.records
+    assert [(one.label, one.pose) for one in crop.objects] == [("mug", (12.5,))]
+    assert background.objects == []
     assert not dataset.problems
 
 
-@given(
-    st.sampled_from(sorted(SETS)),
-    st.lists(
-        st.tuples(
-            st.floats(0, 1),
-            st.sampled_from(
-                [
-                    "",
-                    "null",
-                    "[]",
-                    "{}",
-                    '""',
-                    "-1",
-                    "1e999",
-                    "NaN",
-                    "[[]]",
-                    "true",
-                    "99999999999",
-                    "\x00",
-                    "<",
-                    "0",
-                    '"../"',
-                    "[1]",
-                ]
-            ),
-        ),
-        min_size=1,
-        max_size=3,
-    ),
-)
+ODD_NUMBERS = ["-1", "0", "1e999", "NaN", "99999999999"]
+ODD_JSON = ["null", "true", '""', '"../"', "[]", "[[]]", "[1]", "{}"]
+BROKEN_SYNTAX = ["", "\x00", "<"]
+CHANGES = st.tuples(st.floats(0, 1), st.sampled_from(ODD_NUMBERS + ODD_JSON + BROKEN_SYNTAX))
+
+
+@given(st.sampled_from(sorted(SETS)), st.lists(CHANGES, min_size=1, max_size=3))
 def test_any_altered_annotation_is_refused_or_gives_sound_boxes(tmp_path_factory, name, changes):
+    """A change replaces the value at some share of the way through a file."""
     files = dict(SETS[name])
     texts = [key for key, value in files.items() if isinstance(value, str)]
     for number, (place, text) in enumerate(changes):
-        old = files[key := texts[number % len(texts)]]
+        key = texts[number % len(texts)]
+        old = files[key]
         values = list(re.finditer(r'\[[^\[\]]*\]|"[^"]*"|[\w.]+', old))
         if values:
             value = values[int(place * (len(values) - 1))]
@@ -268,8 +245,6 @@ def test_any_altered_annotation_is_refused_or_gives_sound_boxes(tmp_path_factory
 )
 def test_real_exports_are_read_whole(name, pictures, tested):
     dataset = read_dataset([DATA / name])
-    assert (len(dataset.records), len(dataset.split("test")), dataset.problems) == (
-        pictures,
-        tested,
-        [],
-    )
+    assert len(dataset.records) == pictures
+    assert len(dataset.split("test")) == tested
+    assert not dataset.problems
