@@ -16,9 +16,9 @@ import pytest
 from av.video.reformatter import Interpolation
 
 from livedet.synthetic.clip import compose, room
+from livedet.synthetic.clutter import clutter
 from livedet.synthetic.hand import Look, render_hand
 from livedet.synthetic.skeleton import SHAPES
-from livedet.training.teaching.demonstration import clutter
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("LIVEDET_DATA", ROOT.parent / "shared" / "data"))

@@ -12,7 +12,7 @@ import pympi
 import pytest
 from samples import ROOT, hand_frame, run, sign_scene
 
-from livedet.training.teaching.demonstration import clutter
+from livedet.synthetic.clutter import clutter
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

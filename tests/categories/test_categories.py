@@ -6,7 +6,7 @@ import pytest
 from samples import message, run, sign, write_video
 
 from livedet.categories.descriptors import sobel
-from livedet.training.teaching.demonstration import clutter
+from livedet.synthetic.clutter import clutter
 
 NAMES = {"ring": "=ring", "triangle": "<b>triangle", "background": "Background"}
 
@@ -30,10 +30,8 @@ def folder(tmp_path_factory):
             cv2.imwrite(str(folder / "set" / name / f"{seed}.png"), picture(kind, seed))
         cv2.imwrite(str(folder / f"{kind}.png"), picture(kind, 99))
     (folder / "set/=ring/broken.jpg").write_text("hello")
-    write_video(
-        folder / "film.mp4",
-        [picture(kind, 98) for kind in ["background"] * 25 + ["triangle"] * 25 + ["ring"] * 25],
-    )
+    kinds = ["background"] * 25 + ["triangle"] * 25 + ["ring"] * 25
+    write_video(folder / "film.mp4", [picture(kind, 98) for kind in kinds])
     done = run("categories", "train", "set", "-o", "index.npz", "--report", "page.html", cwd=folder)
     assert "broken.jpg" in done.stderr
     assert "held-out accuracy" in done.stderr
@@ -41,50 +39,27 @@ def folder(tmp_path_factory):
 
 
 def test_classify_tags_pictures_and_frames_and_skips_what_is_unreadable(folder):
-    done = run(
-        "categories",
-        "classify",
-        "index.npz",
-        "ring.png",
-        "set/=ring/broken.jpg",
-        "film.mp4",
-        cwd=folder,
-        status=3,
-    )
-    rows = [
-        (row["file"], row["time"], row["category"])
-        for row in csv.DictReader(done.stdout.splitlines())
+    files = ("ring.png", "set/=ring/broken.jpg", "film.mp4")
+    done = run("categories", "classify", "index.npz", *files, cwd=folder, status=3)
+    rows = csv.DictReader(done.stdout.splitlines())
+    assert [(row["file"], row["time"], row["category"]) for row in rows] == [
+        ("ring.png", "", "'=ring"),
+        ("film.mp4", "0.0", "background"),
+        ("film.mp4", "1.0", "<b>triangle"),
+        ("film.mp4", "2.0", "'=ring"),
     ]
-    film = [
-        ("film.mp4", f"{second}.0", name)
-        for second, name in enumerate(["background", "<b>triangle", "'=ring"])
-    ]
-    assert rows == [("ring.png", "", "'=ring"), *film]
     assert "broken.jpg" in message(done)
 
 
 def test_search_ranks_with_times_and_draws_a_sheet(folder):
-    done = run(
-        "categories",
-        "search",
-        "index.npz",
-        "=RING",
-        "film.mp4",
-        "background.png",
-        "--every",
-        0.5,
-        "--top",
-        3,
-        "--sheet",
-        "sheet.png",
-        cwd=folder,
-    )
+    files = ("film.mp4", "background.png")
+    options = ("--every", 0.5, "--top", 3, "--sheet", "sheet.png")
+    done = run("categories", "search", "index.npz", "=RING", *files, *options, cwd=folder)
     rows = list(csv.DictReader(done.stdout.splitlines()))
     assert [float(row["time"] or 0) >= 2 for row in rows] == [True, True, False]
     assert cv2.imread(str(folder / "sheet.png")).shape[1] > 800
-    assert "there are" in message(
-        run("categories", "search", "index.npz", "cats", "film.mp4", cwd=folder, status=1)
-    )
+    refused = run("categories", "search", "index.npz", "cats", "film.mp4", cwd=folder, status=1)
+    assert "there are" in message(refused)
 
 
 def test_the_report_shows_each_category_as_text(folder):
@@ -94,9 +69,8 @@ def test_the_report_shows_each_category_as_text(folder):
 
 
 def test_a_folder_without_background_is_refused(folder):
-    assert "background" in message(
-        run("categories", "train", "set/=ring", "-o", "no.npz", cwd=folder, status=1)
-    )
+    refused = run("categories", "train", "set/=ring", "-o", "no.npz", cwd=folder, status=1)
+    assert "background" in message(refused)
 
 
 def test_sobel_features_are_standardised_edges():

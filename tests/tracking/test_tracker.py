@@ -5,8 +5,8 @@ from samples import SIZE, compose, crowd, hand, hand_frame, moving_hand, room
 
 import livedet
 from livedet.boxes import centres, iou, sizes
+from livedet.synthetic.clutter import clutter
 from livedet.tracking.track import Track
-from livedet.training.teaching.demonstration import clutter
 
 
 def track(detector, frames):

@@ -18,13 +18,13 @@ from livedet.evaluation.metrics import Evaluation
 from livedet.features.colour import NO_COLOUR
 from livedet.features.pyramid import build_pyramid
 from livedet.model.bank import Window
+from livedet.synthetic.clutter import clutter
 from livedet.training.box_regression import train_box_regressor
 from livedet.training.composer import SceneComposer
 from livedet.training.holdout import hold_out
 from livedet.training.stream import SceneStream
 from livedet.training.svm.examples import Examples, cut_examples
 from livedet.training.svm.kernels import chamfer_distance, squared_distances
-from livedet.training.teaching.demonstration import clutter
 
 
 def success(model, labelled=True):

@@ -4,13 +4,12 @@ import math
 import tempfile
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 
-from livedet import boxes as geometry
-from livedet.boxes import Boxes
+from livedet.arrays import Bytes
+from livedet.boxes import Boxes, clipped, sizes
 from livedet.datasets.reading import Dataset
 from livedet.datasets.records import Record
 from livedet.datasets.scenes import Instance, cut_mask
@@ -18,17 +17,20 @@ from livedet.errors import LivedetError
 from livedet.io.frames import Frame
 from livedet.io.pictures import write_picture
 from livedet.model.sizes import Sizes
-from livedet.training.augmentation import move, placement, warp
+from livedet.synthetic.clutter import clutter
 from livedet.training.settings import Settings
+from livedet.training.teaching.segmentation import outline
 from livedet.training.trainer import Trained, fit
 
-KEPT = 48  # between this many frames and twice as many are kept, however long the lesson
-LONGEST = 640  # pixels
-FEWEST = 5
-MOST_LEAVES = 700
-# how much larger or smaller than it was shown the object may later be
-NEARER = 3.0
-FURTHER = 2.2
+KEPT_FRAMES = 48  # however long the demonstration, at most twice as many are kept
+FEWEST_FRAMES = 5
+LONGEST = 640  # pixels; a frame is shrunk to this, to save memory and time
+KEPT_OBJECT_SIZE = 64  # pixels; a frame is not shrunk so far that its object is smaller
+CLUTTERED_COPIES = 2  # of each frame
+
+NEARER = 3.0  # how much larger than it was shown the object may later be
+FURTHER = 2.2  # and how much smaller
+SMALLEST_PIXELS = 24  # of an object that the model looks for, in a frame of any size
 
 
 class Demonstration:
@@ -36,108 +38,71 @@ class Demonstration:
 
     def __init__(self) -> None:
         self.frames: list[tuple[Frame, Boxes]] = []
-        self.found = 0
+        self.found = 0  # frames, whether kept or not
         self._stride = 1
 
     def add(self, picture: Frame, box: Boxes) -> None:
         if self.found % self._stride == 0:
-            scale = min(max(LONGEST / max(picture.shape), 64 / float(geometry.sizes(box))), 1)
-            small = cv2.resize(picture, None, None, scale, scale, cv2.INTER_AREA)
-            self.frames.append((small, geometry.clipped(box * scale, *small.shape[1::-1])))
-        if len(self.frames) == 2 * KEPT:
+            self.frames.append(_shrunk(picture, box))
+        if len(self.frames) == 2 * KEPT_FRAMES:
             self.frames = self.frames[::2]
-            self._stride = 2 * self._stride
+            self._stride *= 2
         self.found += 1
 
     def train(self, label: str, settings: Settings) -> Trained:
-        if self.found < FEWEST:
+        if self.found < FEWEST_FRAMES:
             raise LivedetError(
                 f"the object was followed in only {self.found} frames; "
                 "move it more slowly, in better light"
             )
         rng = np.random.default_rng(settings.seed)
-        dataset = Dataset()
-        shares = [
-            float(geometry.sizes(box)) / math.sqrt(math.prod(p.shape[:2])) for p, box in self.frames
-        ]
         with tempfile.TemporaryDirectory() as folder:
-            for picture, box in self.frames:
-                mask = outline(picture, box)
-                whole = Instance(box, cut_mask(mask, box), label)
-                for scene, instance in (
-                    (picture, whole),
-                    *(_elsewhere(picture, mask, whole, rng) for _ in range(2)),
-                ):
-                    path = Path(folder, f"{len(dataset.records):04}.jpg")
-                    write_picture(scene, path)
-                    dataset.records.append(Record(path, path.name, scene.shape[1::-1], (instance,)))
-            trained = fit(
-                dataset,
-                settings,
-                Sizes(min(shares) / FURTHER, max(shares) * NEARER, 24),
-                familiar=True,
-            )
-        modes = trained.model.modes.with_origin([""] * len(trained.model.modes))
-        return replace(trained, model=replace(trained.model, modes=modes))
+            dataset = self._write_dataset(Path(folder), label, rng)
+            trained = fit(dataset, settings, self._object_sizes(), familiar=True)
+        # The pictures are gone, so no mode may name one as its origin.
+        modes = trained.model.modes
+        model = replace(trained.model, modes=modes.with_origin([""] * len(modes)))
+        return replace(trained, model=model)
 
+    def _write_dataset(self, folder: Path, label: str, rng: np.random.Generator) -> Dataset:
+        """Each frame as it was, and with its object on clutter."""
+        dataset = Dataset()
+        for frame, box in self.frames:
+            height, width = frame.shape[:2]
+            mask = outline(frame, box)
+            instance = Instance(box, cut_mask(mask, box), label)
+            copies = [_on_clutter(frame, mask, rng) for _ in range(CLUTTERED_COPIES)]
+            for picture in (frame, *copies):
+                path = folder / f"{len(dataset.records):04}.jpg"
+                write_picture(picture, path)
+                record = Record(path, path.name, size=(width, height), instances=(instance,))
+                dataset.records.append(record)
+        return dataset
 
-def outline(picture: Frame, box: Boxes) -> Any:
-    """The object's mask by GrabCut; where that keeps too little, the ellipse in its box."""
-    side = 96
-    height, width = picture.shape[:2]
-    matrix = placement(
-        geometry.centres(box), np.array([side / 2] * 2), side / 1.5 / geometry.sizes(box), 0
-    )
-    x0, y0, x1, y1 = np.rint(move(box.reshape(2, 2), matrix)).astype(int).ravel().tolist()
-    marks = np.zeros((side, side), np.uint8)
-    models = np.zeros((2, 1, 65))
-    cv2.setRNGSeed(0)
-    small = warp(picture, matrix, (side, side), cv2.BORDER_REPLICATE)
-    cv2.grabCut(
-        small,
-        marks,
-        (x0, y0, max(x1 - x0, 3), max(y1 - y0, 3)),
-        models[0],
-        models[1],
-        2,
-        cv2.GC_INIT_WITH_RECT,
-    )
-    marks &= 1
-    if marks.sum() < 0.25 * (x1 - x0) * (y1 - y0):
-        cv2.ellipse(marks, ((side / 2, side / 2), (x1 - x0, y1 - y0), 0), 1, -1)
-    return warp(255 * marks, np.asarray(cv2.invertAffineTransform(matrix)), (width, height))
-
-
-def clutter(size: tuple[int, int], rng: np.random.Generator, colours: Any = ()) -> Frame:
-    """Dead leaves: overlapping shapes of all sizes, which have the edges of real rooms.
-
-    Some take one of `colours`, so that an object's colours alone do not give it away.
-    """
-    picture = np.full((*size[::-1], 3), rng.uniform(20, 235), np.uint8)
-    vivid = rng.uniform(5, 50)
-    tilt = rng.choice([0, 90])
-    for reach in np.sort(max(size) * 0.025 / rng.uniform(0.04, 1, rng.integers(5, MOST_LEAVES)))[
-        ::-1
-    ]:
-        shape = (
-            tuple(rng.random(2) * size),
-            tuple(reach * np.exp(rng.normal(0, 0.9, 2))),
-            tilt * rng.random(),
+    def _object_sizes(self) -> Sizes:
+        shares = []
+        for frame, box in self.frames:
+            height, width = frame.shape[:2]
+            shares.append(float(sizes(box)) / math.sqrt(width * height))
+        return Sizes(
+            smallest_share=min(shares) / FURTHER,
+            largest_share=max(shares) * NEARER,
+            smallest_pixels=SMALLEST_PIXELS,
         )
-        colour = (rng.uniform(10, 245) + rng.normal(0, vivid, 3)).tolist()
-        if len(colours) and rng.random() < 0.3:
-            colour = (colours[rng.integers(len(colours))] * rng.uniform(0.7, 1.2)).tolist()
-        if rng.random() < 0.3:
-            cv2.ellipse(picture, shape, colour, -1, cv2.LINE_AA)
-        else:
-            cv2.fillConvexPoly(picture, cv2.boxPoints(shape).astype(np.int32), colour, cv2.LINE_AA)
-    return cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.5, 2))
 
 
-def _elsewhere(
-    picture: Frame, mask: Any, instance: Instance, rng: np.random.Generator
-) -> tuple[Frame, Instance]:
+def _shrunk(picture: Frame, box: Boxes) -> tuple[Frame, Boxes]:
+    wanted = max(LONGEST / max(picture.shape), KEPT_OBJECT_SIZE / float(sizes(box)))
+    scale = min(wanted, 1)
+    small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    height, width = small.shape[:2]
+    return small, clipped(box * scale, width, height)
+
+
+def _on_clutter(picture: Frame, mask: Bytes, rng: np.random.Generator) -> Frame:
     """The object on clutter, so that its own room is no part of what is learnt."""
-    weight = cv2.blur(mask, (3, 3)) / np.float32(255)
-    room = clutter(picture.shape[1::-1], rng, picture[mask > 127][::16])
-    return cv2.blendLinear(picture, room, weight, 1 - weight), instance
+    height, width = picture.shape[:2]
+    object_colours = picture[mask > 127][::16]
+    background = clutter((width, height), rng, object_colours)
+    opacity = cv2.blur(mask, (3, 3)) / np.float32(255)
+    return cv2.blendLinear(picture, background, opacity, 1 - opacity)

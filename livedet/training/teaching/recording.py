@@ -15,63 +15,90 @@ from livedet.io.video.window import CLOSED, Window
 from livedet.training.teaching.demonstration import Demonstration
 from livedet.training.teaching.template_tracker import TemplateTracker
 
+QUIT_KEYS = ("q", CLOSED)
 
-def _view(source: Source, picture: Frame, text: str, box: Boxes | None = None) -> Frame:
-    picture = picture.copy()
-    if box is not None:
-        x0, y0, x1, y1 = np.rint(box).astype(int).tolist()
-        cv2.rectangle(picture, (x0, y0), (x1, y1), COLOURS[0], 2)
-    return caption(cv2.flip(picture, 1) if source.selfie else picture, text, bottom=True)
-
-
-def _ask_for_box(
-    source: Source, shots: Iterator[Shot], shot: Shot, window: Window
-) -> tuple[Shot, tuple[float, ...]]:
-    key = ""
-    while source.live and key not in (" ", "q", CLOSED):
-        shot = next(shots, shot)
-        key = window.show(_view(source, shot.picture, "hold up the object, and press space"))
-    drawn = key not in ("q", CLOSED) and window.select(
-        _view(source, shot.picture, "drag a box round the object, and press Enter")
-    )
-    if not drawn:
-        raise LivedetError("no box was drawn")
-    x, y, width, height = drawn
-    return shot, (shot.picture.shape[1] - x - width if source.selfie else x, y, width, height)
+Rectangle = tuple[float, ...]  # x, y, width and height
 
 
 def watch(
-    source: Source, given: tuple[float, ...] | None, seconds: float, window: Window | None
+    source: Source, given: Rectangle | None, seconds: float, window: Window | None
 ) -> tuple[Demonstration, int]:
-    """The lesson, and how many frames were looked at. `given` is x, y, width and height."""
+    """The demonstration, and how many frames were looked at.
+
+    The object starts in the `given` rectangle, or else in one that the user draws in the window.
+    """
     shots = iter(source)
-    lesson = Demonstration()
-    if (first := next(shots, None)) is None:
+    first = next(shots, None)
+    if first is None:
         raise LivedetError(f"{source.name} gave no frame")
     if given is None:
         assert window
         first, given = _ask_for_box(source, shots, first, window)
-    height, width = first.picture.shape[:2]
-    start = clipped(np.cumsum(np.reshape(given, (2, 2)), 0).ravel(), width, height)
-    if extents(start).min() < MIN_SIDE:
+    first_box = _box_within(first.picture, given)
+
+    tracker = TemplateTracker(first.picture, first_box)
+    demonstration = Demonstration()
+    demonstration.add(first.picture, first_box)
+    seen = 1
+    start_time = None
+    for shot in tqdm(shots, "following", unit=" frames", leave=False, disable=None):
+        if start_time is None:
+            start_time = shot.time
+        seen += 1
+        box = tracker(shot.picture)
+        if box is not None:
+            demonstration.add(shot.picture, box)
+        if shot.time - start_time >= seconds:
+            break
+        if window:
+            text = "lost: bring it back" if box is None else "move it about; q trains now"
+            key = window.show(_view(source, shot.picture, text, box))
+            if key in QUIT_KEYS:
+                break
+    if window:
+        window.show(_view(source, first.picture, "training...", first_box), 0.05)
+    return demonstration, seen
+
+
+def _ask_for_box(
+    source: Source, shots: Iterator[Shot], shot: Shot, window: Window
+) -> tuple[Shot, Rectangle]:
+    """The frame on which the user drew, and the rectangle. A camera first runs until space."""
+    key = ""
+    while source.live and key not in (" ", *QUIT_KEYS):
+        shot = next(shots, shot)
+        key = window.show(_view(source, shot.picture, "hold up the object, and press space"))
+    drawn = None
+    if key not in QUIT_KEYS:
+        view = _view(source, shot.picture, "drag a box round the object, and press Enter")
+        drawn = window.select(view)
+    if not drawn:
+        raise LivedetError("no box was drawn")
+    x, y, width, height = drawn
+    if source.selfie:  # it was drawn on the mirror image
+        x = shot.picture.shape[1] - x - width
+    return shot, (x, y, width, height)
+
+
+def _box_within(picture: Frame, rectangle: Rectangle) -> Boxes:
+    """The part of the rectangle that lies in the picture, which must be enough to follow."""
+    corner, extent = np.reshape(rectangle, (2, 2))
+    height, width = picture.shape[:2]
+    box = clipped(np.concatenate([corner, corner + extent]), width, height)
+    if extents(box).min() < MIN_SIDE:
         raise LivedetError(
             f"the box must cover at least {MIN_SIDE}x{MIN_SIDE} pixels "
             f"of the {width}x{height} frame"
         )
-    follow = TemplateTracker(first.picture, start)
-    seen = 1
-    began = None
-    lesson.add(first.picture, start)
-    for shot in tqdm(shots, "following", unit=" frames", leave=False, disable=None):
-        began = shot.time if began is None else began
-        seen = seen + 1
-        if (box := follow(shot.picture)) is not None:
-            lesson.add(shot.picture, box)
-        text = "lost: bring it back" if box is None else "move it about; q trains now"
-        if shot.time - began >= seconds or (
-            window and window.show(_view(source, shot.picture, text, box)) in ("q", CLOSED)
-        ):
-            break
-    if window:
-        window.show(_view(source, first.picture, "training...", start), 0.05)
-    return lesson, seen
+    return box
+
+
+def _view(source: Source, picture: Frame, text: str, box: Boxes | None = None) -> Frame:
+    """What the window shows: the picture with the box, mirrored for a selfie, and a caption."""
+    view = picture.copy()
+    if box is not None:
+        x0, y0, x1, y1 = np.rint(box).astype(int).tolist()
+        cv2.rectangle(view, (x0, y0), (x1, y1), COLOURS[0], 2)
+    if source.selfie:
+        view = cv2.flip(view, 1)
+    return caption(view, text, bottom=True)

@@ -12,32 +12,20 @@ HANDS = [
 ]
 
 
-def test_the_follower_follows_knows_when_it_is_lost_and_recovers():
-    follow = TemplateTracker(compose(room(SIZE), HANDS[0]), HANDS[0].box)
-    assert min(iou(follow(compose(room(SIZE), one)), one.box) for one in HANDS[1:14]) > 0.7
-    assert [follow(room(SIZE)) for _ in range(3)] == [None] * 3
-    assert iou(follow(compose(room(SIZE), HANDS[33])), HANDS[33].box) > 0.6
+def test_the_tracker_follows_knows_when_it_is_lost_and_recovers():
+    track = TemplateTracker(compose(room(SIZE), HANDS[0]), HANDS[0].box)
+    assert min(iou(track(compose(room(SIZE), one)), one.box) for one in HANDS[1:14]) > 0.7
+    assert [track(room(SIZE)) for _ in range(3)] == [None] * 3
+    assert iou(track(compose(room(SIZE), HANDS[33])), HANDS[33].box) > 0.6
 
 
 def test_one_box_teaches_an_object_that_is_then_found_elsewhere(tmp_path):
     frames = [compose(room(SIZE), one) for one in HANDS]
-    write_video(
-        tmp_path / "lesson.mp4", [room(SIZE)] * 5 + frames[:30] + [room(SIZE)] * 8 + frames[30:]
-    )
+    empty = [room(SIZE)]
+    write_video(tmp_path / "shown.mp4", empty * 5 + frames[:30] + empty * 8 + frames[30:])
     x0, y0, x1, y1 = HANDS[0].box
-    done = run(
-        "teach",
-        "lesson.mp4",
-        "-o",
-        "v.npz",
-        "--at",
-        0.2,
-        "--box",
-        f"{x0},{y0},{x1 - x0},{y1 - y0}",
-        "--label",
-        "peace",
-        cwd=tmp_path,
-    )
+    options = ("--at", 0.2, "--box", f"{x0},{y0},{x1 - x0},{y1 - y0}", "--label", "peace")
+    done = run("teach", "shown.mp4", "-o", "v.npz", *options, cwd=tmp_path)
     assert "48 of 56 frames" in done.stderr
     detector = livedet.Detector(tmp_path / "v.npz")
     for seed, one in enumerate(HANDS[::6], 1):
