@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from livedet.boxes import Boxes
 from livedet.errors import require
-from livedet.features.pyramid import Pyramid, resample
+from livedet.features.pyramid import Grid, Pyramid, resample
 from livedet.simd.convolution import MIDDLE, TOP, Filters, PackedFilters, convolve, pack, whole
 from livedet.simd.jit import inner, kernel
 from livedet.simd.threadpool import Job, first_task, next_task, share
@@ -197,14 +197,9 @@ def _look(pyramid: Pyramid, box: Any, side: int, context: float, pixels: Any) ->
     y = (box[1] + box[3]) / 2
     size = max(box[2] - box[0], box[3] - box[1])
     reach = size * context / 2
-    resample(
-        pyramid,
-        (x - reach, y - reach, 2 * reach / side, 2 * reach / side),
-        side,
-        side,
-        pixels,
-        side,
-    )
+    step = 2 * reach / side
+    grid = Grid(x - reach, y - reach, across=step, down=step, rows=side, columns=side)
+    resample(pyramid, grid, pixels, side)
     return x, y, size
 
 

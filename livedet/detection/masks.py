@@ -145,7 +145,7 @@ def _refine(pyramid: Pyramid, boxes: Any, mode_masks: Any, drawn: Any, spans: An
             x1 = boxes[i, 2] - left
             y1 = boxes[i, 3] - top
             _add_part(drawn[i], (x0 / side, y0 / side, x1 / side, y1 / side), 1.0, 0.0, lines, odds)
-        resample(pyramid, grid_of(boxes[i], SIDE, SIDE), SIDE, SIDE, pixels, SIDE)
+        resample(pyramid, grid_of(boxes[i], SIDE, SIDE), pixels, SIDE)
         _bin_colours(pixels)
         _add_colour(pixels, odds, spare, counts)
         _smooth(odds, spare, masks[i])

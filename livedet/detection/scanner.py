@@ -10,7 +10,7 @@ from livedet.detection.candidates import Candidates
 from livedet.detection.patches import Patches
 from livedet.features.colour import Palette
 from livedet.features.hog import CHANNELS, compute_cells, make_workspace
-from livedet.features.pyramid import Pyramid, grid_of
+from livedet.features.pyramid import Grid, Pyramid, grid_of
 from livedet.model.bank import BLOCK, Bank
 from livedet.simd.convolution import PackedFilters, convolve, pack
 from livedet.simd.jit import inner, kernel
@@ -201,7 +201,8 @@ def _scan(
         cells = np.empty(rows * columns * CHANNELS, np.uint8)
         pitch = columns * CHANNELS
         work = make_workspace(columns)
-        compute_cells(pyramid, (left, top, cell, cell), rows, columns, bank.palette, work, cells)
+        grid = Grid(left, top, across=cell, down=cell, rows=rows, columns=columns)
+        compute_cells(pyramid, grid, bank.palette, work, cells)
 
         starts = np.empty(down * across, np.int32)
         promise = np.empty(down * across, np.int32)
@@ -231,7 +232,7 @@ def _margins(pyramid: Pyramid, bank: _Packed, windows: Boxes) -> Any:
     margins = np.empty((len(windows), scored.margin_starts[1]), np.float32)
     for i in range(len(windows)):
         grid = grid_of(windows[i], bank.rows, bank.columns)
-        compute_cells(pyramid, grid, bank.rows, bank.columns, bank.palette, work, cells)
+        compute_cells(pyramid, grid, bank.palette, work, cells)
         first = scored.middle_starts[:1]
         _apply(bank.layers, COMPONENTS, cells, first, bank.columns * CHANNELS, scored)
         for mode in range(margins.shape[1]):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from livedet.features.colour import Palette, colour_of
-from livedet.features.pyramid import Pyramid, grid_of, resample
+from livedet.features.pyramid import Grid, Pyramid, grid_of, resample
 from livedet.simd.convolution import TOP
 from livedet.simd.jit import inner, kernel
 from livedet.simd.vectors import (
@@ -196,20 +196,14 @@ def _add_colour(
 
 @inner
 def compute_cells(
-    pyramid: Pyramid,
-    grid: Any,
-    rows: int,
-    columns: int,
-    palette: Palette,
-    work: Workspace,
-    cells: Any,
+    pyramid: Pyramid, grid: Grid, palette: Palette, work: Workspace, cells: Cells
 ) -> None:
     """Fill `cells` with (rows, columns, CHANNELS) bytes; `grid` places the cells in the frame.
 
     It works down the grid a strip at a time, so all that it touches stays in the nearest cache.
     Strips run between cell centres, from one cell outside the grid.
     """
-    left, top, across, down = grid
+    left, top, across, down, rows, columns = grid
     pitch = len(work.strengths) // CELL
     ring = len(work.histograms) // 4
     width = (columns + 3) * CELL
@@ -219,13 +213,15 @@ def compute_cells(
         for x in range(0, fresh * pitch, LANES):
             at = min(x, fresh * pitch - LANES)
             store(work.pixels, at, load(work.pixels, CELL * pitch + at, LANES))
-        lines = (
-            left - margin * across,
-            top + (strip - margin + fresh / CELL) * down,
-            across / CELL,
-            down / CELL,
+        lines = Grid(
+            left=left - margin * across,
+            top=top + (strip - margin + fresh / CELL) * down,
+            across=across / CELL,
+            down=down / CELL,
+            rows=CELL + 2 - fresh,
+            columns=width + 2,
         )
-        resample(pyramid, lines, CELL + 2 - fresh, width + 2, work.pixels[fresh * pitch :], pitch)
+        resample(pyramid, lines, work.pixels[fresh * pitch :], pitch)
         _gradients(work, width, pitch)
         _vote(work, columns + 3, pitch, strip % 4 * ring, (strip + 1) % 4 * ring)
         if strip >= 1:
@@ -235,8 +231,8 @@ def compute_cells(
             histograms = (strip - 1) % 4 * ring
             start = row * columns * CHANNELS
             _normalise(work, columns, histograms, cells, start)
-            centres = (left, top + row * down, across, down)
-            resample(pyramid, centres, 1, columns, work.pixels, pitch)
+            centres = Grid(left, top + row * down, across, down, rows=1, columns=columns)
+            resample(pyramid, centres, work.pixels, pitch)
             _add_colour(work, columns, histograms, palette, cells, start)
 
 
@@ -255,4 +251,4 @@ def _describe(pyramid: Pyramid, boxes: Any, palette: Palette, cells: Any) -> Non
     work = make_workspace(columns)
     for i in range(count):
         grid = grid_of(boxes[i], rows, columns)
-        compute_cells(pyramid, grid, rows, columns, palette, work, cells[i].ravel())
+        compute_cells(pyramid, grid, palette, work, cells[i].ravel())

@@ -39,6 +39,17 @@ class Pyramid(NamedTuple):
     height: int
 
 
+class Grid(NamedTuple):
+    """Equal rectangles laid over the frame. Lengths are in frame pixels, and must be finite."""
+
+    left: float
+    top: float
+    across: float  # from one column to the next
+    down: float  # from one row to the next
+    rows: int
+    columns: int
+
+
 @functools.lru_cache(maxsize=64)
 def _lay_out(width: int, height: int) -> tuple[NDArray[np.int64], int]:
     octaves = []
@@ -196,13 +207,12 @@ def _sample_row(pixels: Any, start: int, offsets: Any, shares: Any) -> Any:
 
 
 @inner
-def resample(pyramid: Pyramid, grid: Any, rows: int, columns: int, out: Any, pitch: int) -> None:
+def resample(pyramid: Pyramid, grid: Grid, out: Any, pitch: int) -> None:
     """Sample the frame bilinearly from the nearest finer octave, repeating its border.
 
-    `grid` is (left, top, step across, step down) in frame pixels, and must be finite. Rows of
-    `out` are `pitch` words apart, and are written in whole vectors.
+    Rows of `out` are `pitch` words apart, and are written in whole vectors.
     """
-    left, top, across, down = grid
+    left, top, across, down, rows, columns = grid
     octave = 0
     unit = 1 / pyramid.shrink
     while max(across, down) * unit >= 2 and octave < len(pyramid.octaves) - 1:
@@ -230,11 +240,13 @@ def resample(pyramid: Pyramid, grid: Any, rows: int, columns: int, out: Any, pit
 
 
 @inner
-def grid_of(box: Any, rows: int, columns: int) -> Any:
+def grid_of(box: Any, rows: int, columns: int) -> Grid:
     """The grid that divides a box (x0, y0, x1, y1) into so many rows and columns."""
     left = np.float64(box[0])
     top = np.float64(box[1])
-    return left, top, (box[2] - left) / columns, (box[3] - top) / rows
+    across = (box[2] - left) / columns
+    down = (box[3] - top) / rows
+    return Grid(left=left, top=top, across=across, down=down, rows=rows, columns=columns)
 
 
 def crop(pyramid: Pyramid, boxes: NDArray[Any], rows: int, columns: int) -> NDArray[np.uint8]:
@@ -248,4 +260,4 @@ def crop(pyramid: Pyramid, boxes: NDArray[Any], rows: int, columns: int) -> NDAr
 def _crop(pyramid: Pyramid, boxes: Any, columns: int, out: Any) -> None:
     count, rows, pitch = out.shape
     for i in range(count):
-        resample(pyramid, grid_of(boxes[i], rows, columns), rows, columns, out[i].ravel(), pitch)
+        resample(pyramid, grid_of(boxes[i], rows, columns), out[i].ravel(), pitch)
