@@ -1,12 +1,10 @@
 """A cell's colour channels, looked up from its chromaticity in the model's palette."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from livedet.simd.jit import inner
-from livedet.simd.vectors import convert, maximum, minimum, root, view
+from livedet.simd.vectors import Lanes, convert, maximum, minimum, root, view
 
 Palette = NDArray[np.uint8]  # (BINS, BINS, 2): two channels, by red-green and green-blue
 BINS = 33  # odd, so that grey has a bin's centre
@@ -17,12 +15,12 @@ NO_COLOUR: Palette = np.zeros((BINS, BINS, 2), np.uint8)
 
 
 @inner
-def _bin(difference: Any, gain: Any) -> Any:
+def _bin(difference: Lanes, gain: Lanes) -> Lanes:
     return convert(minimum(maximum(difference * gain + BINS / 2, 0), BINS - 1), np.int32)
 
 
 @inner
-def colour_of(pixels: Any) -> Any:
+def colour_of(pixels: Lanes) -> tuple[Lanes, Lanes]:
     """Where a vector of pixels falls in a flattened palette, and the root of their brightness."""
     words = view(pixels, np.int32)
     blue = convert(words & 255, np.float32)
@@ -35,9 +33,6 @@ def colour_of(pixels: Any) -> Any:
 
 def opponent_palette() -> Palette:
     """Red against green, and green against blue, each levelling off."""
-    return (
-        (64 + 63 * np.tanh((np.indices((BINS, BINS)) - BINS // 2) / 7))
-        .astype(np.uint8)
-        .transpose(1, 2, 0)
-        .copy()
-    )
+    from_grey = np.indices((BINS, BINS)) - BINS // 2
+    channels = 64 + 63 * np.tanh(from_grey / 7)
+    return channels.astype(np.uint8).transpose(1, 2, 0).copy()

@@ -4,17 +4,20 @@ A cell's histogram is one vector. Each pixel adds a row of a table, scaled by it
 lane is ever addressed alone.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from livedet.arrays import Floats, Integers
+from livedet.boxes import Boxes
 from livedet.features.colour import Palette, colour_of
-from livedet.features.pyramid import Grid, Pyramid, grid_of, resample
+from livedet.features.pyramid import Grid, Pixels, Pyramid, grid_of, resample
 from livedet.simd.convolution import TOP
 from livedet.simd.jit import inner, kernel
 from livedet.simd.vectors import (
     LANES,
+    Lanes,
     convert,
     load,
     magnitude,
@@ -39,15 +42,17 @@ CONTRAST_GAIN = 7.0  # the root of a mean gradient, times this, fills a byte
 WEIGHT = float(CELL**4)  # what a cell's bilinear weights add up to
 
 
-def _vote_table() -> NDArray[np.float32]:
+def _vote_table() -> Floats:
     """Soft votes for each direction, numbered by equal steps round the diamond |x| + |y| = 1."""
-    turn = np.arange(DIRECTIONS + 1) * 4 / DIRECTIONS - 1
-    y = np.where(turn <= 1, turn, 2 - turn)
-    x = np.where(turn <= 1, 1, -1) * (1 - np.abs(y))
-    place = np.arctan2(y, x) / (2 * np.pi) * ORIENTATIONS
-    apart = (place[:, None] - np.arange(ORIENTATIONS) + ORIENTATIONS / 2) % ORIENTATIONS
+    diamond_angle = np.arange(DIRECTIONS + 1) * 4 / DIRECTIONS - 1
+    rightward = diamond_angle <= 1
+    y = np.where(rightward, diamond_angle, 2 - diamond_angle)
+    x = np.where(rightward, 1, -1) * (1 - np.abs(y))
+    orientation = np.arctan2(y, x) / (2 * np.pi) * ORIENTATIONS
+    half = ORIENTATIONS / 2
+    apart = (orientation[:, None] - np.arange(ORIENTATIONS) + half) % ORIENTATIONS - half
     table = np.zeros((DIRECTIONS + 1, CHANNELS), np.float32)
-    table[:, :ORIENTATIONS] = np.maximum(1 - np.abs(apart - ORIENTATIONS / 2), 0).round(5)
+    table[:, :ORIENTATIONS] = np.maximum(1 - np.abs(apart), 0).round(5)
     table[:, CONTRAST] = 1
     return table.ravel() / np.float32(WEIGHT)
 
@@ -58,11 +63,11 @@ VOTES = _vote_table()
 class Workspace(NamedTuple):
     """Room for one thread to compute cells in."""
 
-    pixels: NDArray[np.uint32]
-    strengths: NDArray[np.float32]
-    directions: NDArray[np.uint32]
-    histograms: NDArray[np.float32]
-    energies: NDArray[np.float32]
+    pixels: Pixels  # a strip of CELL lines, and one more above and below
+    magnitudes: Floats  # of the strip's gradients
+    directions: Integers  # where each gradient's row starts in VOTES
+    histograms: Floats  # a ring of four rows of cells
+    energies: Floats  # the last two rows of cells' energies, then two rows of blocks' gains
 
 
 @kernel
@@ -70,23 +75,24 @@ def make_workspace(columns: int) -> Workspace:
     """Enough for grids of up to so many columns."""
     pitch = (columns + 3) * CELL + 2 * LANES
     return Workspace(
-        np.empty((CELL + 2) * pitch, np.uint32),
-        np.empty(CELL * pitch, np.float32),
-        np.empty(CELL * pitch, np.uint32),
-        np.empty(4 * (columns + 4) * CHANNELS, np.float32),
-        np.zeros(4 * (columns + 2 * LANES), np.float32),
+        pixels=np.empty((CELL + 2) * pitch, np.uint32),
+        magnitudes=np.empty(CELL * pitch, np.float32),
+        directions=np.empty(CELL * pitch, np.uint32),
+        histograms=np.empty(4 * (columns + 4) * CHANNELS, np.float32),
+        energies=np.zeros(4 * (columns + 2 * LANES), np.float32),
     )
 
 
 @inner
-def _difference(after: Any, before: Any, shift: int) -> Any:
+def _difference(after: Lanes, before: Lanes, shift: int) -> Lanes:
+    """Of two vectors of pixels, in the channel that starts at bit `shift`."""
     step = ((after >> shift) & 255) - ((before >> shift) & 255)
     return convert(view(step, np.int32), np.float32)
 
 
 @inner
 def _gradients(work: Workspace, width: int, pitch: int) -> None:
-    """Strength and direction, in the channel that changes most, for one strip of pixels."""
+    """Magnitude and direction, in the channel that changes most, for one strip of pixels."""
     for y in range(CELL):
         for x in range(0, width, LANES):
             at = (y + 1) * pitch + x + 1
@@ -105,9 +111,9 @@ def _gradients(work: Workspace, width: int, pitch: int) -> None:
                 dy = where_less(best, power, v, dy)
                 best = where_less(best, power, power, best)
             rise = dy / (magnitude(dx) + magnitude(dy) + 1e-6)
-            turn = where_less(dx, 0, 3 - rise, 1 + rise)
-            direction = convert(turn * (DIRECTIONS / 4) + 0.5, np.int32)
-            store(work.strengths, y * pitch + x, root(best))
+            diamond_angle = where_less(dx, 0, 3 - rise, 1 + rise)  # 0 to 4, with no arctangent
+            direction = convert(diamond_angle * (DIRECTIONS / 4) + 0.5, np.int32)
+            store(work.magnitudes, y * pitch + x, root(best))
             store(work.directions, y * pitch + x, direction * CHANNELS)
 
 
@@ -120,18 +126,20 @@ def _vote(work: Workspace, blocks: int, pitch: int, above: int, below: int) -> N
     """
     upper_carry = lower_carry = nothing = zeros(np.float32, CHANNELS)
     for block in range(blocks):
+        # The block's votes: unweighted, and weighted toward its left, its top, and both.
         plain = leftward = upward = both = nothing
         for y in range(CELL):
             line = ramp = nothing
             for x in range(CELL):
                 at = np.uint64(y * pitch + block * CELL + x)
-                vote = load(VOTES, np.int64(work.directions[at]), CHANNELS) * work.strengths[at]
+                vote = load(VOTES, np.int64(work.directions[at]), CHANNELS) * work.magnitudes[at]
                 line = vote if x == 0 else line + vote
                 ramp = vote if x == 0 else ramp + line
             plain = plain + line
             leftward = leftward + ramp
             upward = upward + plain
             both = both + leftward
+        # Those weights are whole numbers, but a pixel's centre lies half a step further in.
         leftward = leftward - plain * 0.5
         both = both - upward * 0.5
         upper_left = both - leftward * 0.5
@@ -153,8 +161,8 @@ def _block_gains(work: Workspace, columns: int, histograms: int, row: int) -> No
     last = (~row & 1) * span
     gains = (2 + (row & 1)) * span
     for x in range(columns + 2):
-        strength = work.histograms[np.uint64(histograms + (x + 1) * CHANNELS + CONTRAST)]
-        work.energies[np.uint64(this + x)] = strength * strength
+        contrast = work.histograms[np.uint64(histograms + (x + 1) * CHANNELS + CONTRAST)]
+        work.energies[np.uint64(this + x)] = contrast * contrast
     for x in range(0, columns + 1, LANES):
         upper = load(work.energies, last + x, LANES) + load(work.energies, last + x + 1, LANES)
         lower = load(work.energies, this + x, LANES) + load(work.energies, this + x + 1, LANES)
@@ -162,7 +170,7 @@ def _block_gains(work: Workspace, columns: int, histograms: int, row: int) -> No
 
 
 @inner
-def _normalise(work: Workspace, columns: int, histograms: int, cells: Any, start: int) -> None:
+def _normalise(work: Workspace, columns: int, histograms: int, cells: Cells) -> None:
     """A row of cells: each histogram's mean under its four blocks' gains, clipped."""
     span = len(work.energies) // 4
     for x in range(columns):
@@ -172,73 +180,77 @@ def _normalise(work: Workspace, columns: int, histograms: int, cells: Any, start
             gain = work.energies[np.uint64((2 + block // 2) * span + x + block % 2)]
             mean += minimum(histogram * gain, 1)
         values = minimum(mean * (TOP / 4) + 0.5, TOP)
-        store(cells, start + x * CHANNELS, convert(convert(values, np.int32), np.uint8))
+        store(cells, x * CHANNELS, convert(convert(values, np.int32), np.uint8))
 
 
 @inner
 def _add_colour(
-    work: Workspace, columns: int, histograms: int, palette: Palette, cells: Any, start: int
+    work: Workspace, columns: int, histograms: int, palette: Palette, cells: Cells
 ) -> None:
-    """Write the last four bytes of a row of cells, whose mean colours are in `work.pixels`."""
+    """Write the last four bytes of a row of cells, whose mean colours are in `work.pixels`.
+
+    The strip has voted by now, so its arrays are free to hold the steps between.
+    """
     for x in range(columns):
         at = np.uint64(histograms + (x + 2) * CHANNELS + CONTRAST)
-        work.strengths[np.uint64(x)] = work.histograms[at]
+        work.magnitudes[np.uint64(x)] = work.histograms[at]
     for x in range(0, columns, LANES):
         entries, brightness = colour_of(load(work.pixels, x, LANES))
         store(work.directions, x, entries)
-        contrast = minimum(root(magnitude(load(work.strengths, x, LANES))) * CONTRAST_GAIN, TOP)
+        mean_gradient = magnitude(load(work.magnitudes, x, LANES))
+        contrast = minimum(root(mean_gradient) * CONTRAST_GAIN, TOP)
         store(work.pixels, x, convert(contrast + 0.5, np.int32) | brightness << 8)
     for x in range(columns):
         colour = load(palette, 2 * np.int64(work.directions[np.uint64(x)]), 2)
         word = convert(view(colour, np.uint16), np.uint32) << 16 | work.pixels[np.uint64(x)]
-        store(cells, start + x * CHANNELS + CONTRAST, word)
+        store(cells, x * CHANNELS + CONTRAST, word)
 
 
 @inner
 def compute_cells(
     pyramid: Pyramid, grid: Grid, palette: Palette, work: Workspace, cells: Cells
 ) -> None:
-    """Fill `cells` with (rows, columns, CHANNELS) bytes; `grid` places the cells in the frame.
+    """Fill the flat array `cells` with the grid's (rows, columns, CHANNELS) bytes.
 
     It works down the grid a strip at a time, so all that it touches stays in the nearest cache.
     Strips run between cell centres, from one cell outside the grid.
     """
     left, top, across, down, rows, columns = grid
-    pitch = len(work.strengths) // CELL
-    ring = len(work.histograms) // 4
+    pitch = len(work.magnitudes) // CELL
+    ring_pitch = len(work.histograms) // 4
     width = (columns + 3) * CELL
-    margin = 1.5 + 1 / CELL
+    margin = 1.5 + 1 / CELL  # in cells: to the centre of the second outside, and a pixel more
     for strip in range(rows + 3):
-        fresh = 0 if strip == 0 else 2  # the last strip's last two lines are this one's first
-        for x in range(0, fresh * pitch, LANES):
-            at = min(x, fresh * pitch - LANES)
+        kept = 0 if strip == 0 else 2  # the last strip's last two lines are this one's first
+        for x in range(0, kept * pitch, LANES):
+            at = min(x, kept * pitch - LANES)
             store(work.pixels, at, load(work.pixels, CELL * pitch + at, LANES))
         lines = Grid(
             left=left - margin * across,
-            top=top + (strip - margin + fresh / CELL) * down,
+            top=top + (strip - margin + kept / CELL) * down,
             across=across / CELL,
             down=down / CELL,
-            rows=CELL + 2 - fresh,
+            rows=CELL + 2 - kept,
             columns=width + 2,
         )
-        resample(pyramid, lines, work.pixels[fresh * pitch :], pitch)
+        resample(pyramid, lines, work.pixels[kept * pitch :], pitch)
         _gradients(work, width, pitch)
-        _vote(work, columns + 3, pitch, strip % 4 * ring, (strip + 1) % 4 * ring)
+        above = strip % 4 * ring_pitch
+        below = (strip + 1) % 4 * ring_pitch
+        _vote(work, columns + 3, pitch, above, below)
         if strip >= 1:
-            _block_gains(work, columns, strip % 4 * ring, strip)
+            _block_gains(work, columns, above, strip)
         if strip >= 3:
             row = strip - 3
-            histograms = (strip - 1) % 4 * ring
-            start = row * columns * CHANNELS
-            _normalise(work, columns, histograms, cells, start)
+            histograms = (strip - 1) % 4 * ring_pitch
+            row_cells = cells[row * columns * CHANNELS :]
+            _normalise(work, columns, histograms, row_cells)
             centres = Grid(left, top + row * down, across, down, rows=1, columns=columns)
             resample(pyramid, centres, work.pixels, pitch)
-            _add_colour(work, columns, histograms, palette, cells, start)
+            _add_colour(work, columns, histograms, palette, row_cells)
 
 
-def describe(
-    pyramid: Pyramid, boxes: NDArray[Any], shape: tuple[int, int], palette: Palette
-) -> NDArray[np.uint8]:
+def describe(pyramid: Pyramid, boxes: Boxes, shape: tuple[int, int], palette: Palette) -> Cells:
     """(N, rows, columns, CHANNELS) cells that tile each box."""
     cells = np.empty((len(boxes), *shape, CHANNELS), np.uint8)
     _describe(pyramid, np.ascontiguousarray(boxes, np.float32), palette, cells)
@@ -246,7 +258,7 @@ def describe(
 
 
 @kernel
-def _describe(pyramid: Pyramid, boxes: Any, palette: Palette, cells: Any) -> None:
+def _describe(pyramid: Pyramid, boxes: Boxes, palette: Palette, cells: Cells) -> None:
     count, rows, columns, _ = cells.shape
     work = make_workspace(columns)
     for i in range(count):

@@ -2,17 +2,20 @@
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from livedet.arrays import Bytes, Integers
+from livedet.boxes import Boxes
 from livedet.io.frames import Frame
 from livedet.simd.convolution import whole
 from livedet.simd.jit import inner, kernel
 from livedet.simd.threadpool import Job, first_task, next_task, share
 from livedet.simd.vectors import (
     LANES,
+    Lanes,
     convert,
     load,
     maximum,
@@ -24,16 +27,18 @@ from livedet.simd.vectors import (
     zeros,
 )
 
+Pixels = NDArray[np.uint32]  # a word each: blue, green, red and a zero byte
+FIRST, WIDTH, HEIGHT, PITCH = range(4)  # the columns of `Pyramid.octaves`
 MAX_SHRINK = 16  # 16 x 16 bytes are the most that add up in 16 bits
 TINT = 8  # grey levels by which red less green varies in a compressed grey frame
 LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
 class Pyramid(NamedTuple):
-    """Octaves of a frame. A pixel is one word: blue, green, red and a zero byte."""
+    """Octaves of a frame, one after another in one array."""
 
-    pixels: NDArray[np.uint32]
-    octaves: NDArray[np.int64]  # (octave, 4): first pixel, width, height, pitch
+    pixels: Pixels
+    octaves: Integers  # (octave, 4): its FIRST pixel, WIDTH, HEIGHT, and the PITCH of its rows
     shrink: int  # frame pixels across one pixel of the first octave
     width: int  # of the frame
     height: int
@@ -51,7 +56,8 @@ class Grid(NamedTuple):
 
 
 @functools.lru_cache(maxsize=64)
-def _lay_out(width: int, height: int) -> tuple[NDArray[np.int64], int]:
+def _lay_out(width: int, height: int) -> tuple[Integers, int]:
+    """The table of octaves, and how many pixels to allocate for them."""
     octaves = []
     end = 0
     while True:
@@ -70,23 +76,26 @@ def build_pyramid(frame: Frame, finest: float = 1, threads: int = 1) -> Pyramid:
     if width < LANES:  # rows are read in whole vectors; sampling would repeat the border anyway
         widened = np.pad(frame, ((0, 0), (0, LANES - width), (0, 0)), "edge")
         return build_pyramid(widened)._replace(width=width)
-    shrink = 2 ** int(math.log2(max(min(finest, MAX_SHRINK, width // LANES, height), 1)))
+    most_shrink = min(finest, MAX_SHRINK, width // LANES, height)
+    shrink = 2 ** int(math.log2(max(most_shrink, 1)))
     octaves, size = _lay_out(width // shrink, height // shrink)
-    pyramid = Pyramid(np.empty(size, np.uint32), octaves, shrink, width, height)
+    pyramid = Pyramid(np.empty(size, np.uint32), octaves, shrink, width=width, height=height)
     source = np.ascontiguousarray(frame).reshape(-1)
     source.flags.writeable = False  # read-only frames would otherwise compile a second kernel
-    band = 2 ** (len(octaves) - 1)
-    share(_build, -(-(height // shrink) // band), threads, source, channels, pyramid, band)
+    band = 2 ** (len(octaves) - 1)  # rows of the first octave that make one row of the last
+    bands = math.ceil(height // shrink / band)
+    share(_build, bands, threads, source, channels, pyramid, band)
     return pyramid
 
 
 def is_colourless(pyramid: Pyramid) -> bool:
     """Whether the frame is grey, or has one tint throughout."""
-    first, width, height, pitch = pyramid.octaves[max(len(pyramid.octaves) - 2, 0)].tolist()
+    coarse = max(len(pyramid.octaves) - 2, 0)
+    first, width, height, pitch = pyramid.octaves[coarse].tolist()
     pixels = pyramid.pixels[first : first + height * pitch].view(np.uint8).reshape(height, pitch, 4)
-    return bool(
-        np.ptp(np.subtract(pixels[:, :width, 2], pixels[:, :width, 1], dtype=np.int16)) < TINT
-    )
+    green = pixels[:, :width, 1]
+    red = pixels[:, :width, 2]
+    return bool(np.ptp(np.subtract(red, green, dtype=np.int16)) < TINT)
 
 
 _from_bgr = shuffler([3 * (byte // 4) + min(byte % 4, 2) for byte in range(4 * LANES)])
@@ -96,7 +105,8 @@ _odd = shuffler(range(1, 2 * LANES, 2))
 
 
 @inner
-def _read_pixels(source: Any, index: int, channels: int) -> Any:
+def _read_pixels(source: Bytes, index: int, channels: int) -> Lanes:
+    """A vector of pixels from a flattened BGR, grey or BGRA frame."""
     if channels == 3:
         bgr = load(source, 3 * index, 48)
         spaced = _from_bgr(bgr, bgr)
@@ -109,31 +119,33 @@ def _read_pixels(source: Any, index: int, channels: int) -> Any:
 
 
 @inner
-def _split(pixels: Any) -> Any:
+def _split(pixels: Lanes) -> tuple[Lanes, Lanes]:
     """Blue and red, then green, each with 16 bits of room to add up in."""
     return pixels & 0xFF00FF, (pixels >> 8) & 0xFF
 
 
 @inner
-def _mean(blue_red: Any, green: Any, bits: int) -> Any:
+def _mean(blue_red: Lanes, green: Lanes, bits: int) -> Lanes:
     """Pixels from the sums of `2 ** bits` split ones."""
     half = (1 << bits) >> 1
     return ((blue_red + half * 0x10001) >> bits) & 0xFF00FF | ((green + half) >> bits) << 8
 
 
 @inner
-def _import_row(source: Any, channels: int, pyramid: Pyramid, y: int, sums: Any) -> None:
+def _import_row(source: Bytes, channels: int, pyramid: Pyramid, y: int, sums: Integers) -> None:
     """One row of the first octave: means of `shrink` x `shrink` frame pixels."""
     shrink = pyramid.shrink
-    row = y * pyramid.octaves[0, 3]
-    greens = len(sums) // 2
-    span = pyramid.octaves[0, 1] * shrink
-    bits = 0
+    width = pyramid.octaves[0, WIDTH]
+    row = y * pyramid.octaves[0, PITCH]
+    span = width * shrink
     if shrink == 1:
         for step in range(0, span, LANES):
             x = min(step, span - LANES)
             store(pyramid.pixels, row + x, _read_pixels(source, y * pyramid.width + x, channels))
         return
+
+    # Add up the lines: blue and red in the first half of `sums`, and green in the second.
+    greens = len(sums) // 2
     for step in range(0, span, LANES):
         x = min(step, span - LANES)
         blue_red = green = zeros(np.uint32, LANES)
@@ -143,7 +155,10 @@ def _import_row(source: Any, channels: int, pyramid: Pyramid, y: int, sums: Any)
             green = green + middle
         store(sums, x, blue_red)
         store(sums, greens + x, green)
-    while span > pyramid.octaves[0, 1]:
+
+    # Add neighbouring columns until one is left for each pixel.
+    bits = 0
+    while span > width:
         span = span // 2
         bits = bits + 2
         for start in (0, greens):
@@ -158,89 +173,95 @@ def _import_row(source: Any, channels: int, pyramid: Pyramid, y: int, sums: Any)
 
 @inner
 def _halve_row(pyramid: Pyramid, octave: int, y: int) -> None:
+    """One row of a later octave: means of 2 x 2 pixels of the one above."""
     pixels = pyramid.pixels
     octaves = pyramid.octaves
     above = octave - 1
-    row = octaves[octave, 0] + y * octaves[octave, 3]
-    for x in range(0, octaves[octave, 1], LANES):
+    row = octaves[octave, FIRST] + y * octaves[octave, PITCH]
+    for x in range(0, octaves[octave, WIDTH], LANES):
         blue_red = green = zeros(np.uint32, LANES)
-        for line in (2 * y, min(2 * y + 1, octaves[above, 2] - 1)):
-            at = octaves[above, 0] + line * octaves[above, 3] + 2 * x
+        for line in (2 * y, min(2 * y + 1, octaves[above, HEIGHT] - 1)):
+            at = octaves[above, FIRST] + line * octaves[above, PITCH] + 2 * x
             low = load(pixels, at, LANES)
             high = load(pixels, at + LANES, LANES)
-            left = _split(_even(low, high))
-            right = _split(_odd(low, high))
-            blue_red = blue_red + left[0] + right[0]
-            green = green + left[1] + right[1]
+            left_blue_red, left_green = _split(_even(low, high))
+            right_blue_red, right_green = _split(_odd(low, high))
+            blue_red = blue_red + left_blue_red + right_blue_red
+            green = green + left_green + right_green
         store(pixels, row + x, _mean(blue_red, green, 2))
 
 
 @kernel
-def _build(turn: Job, source: Any, channels: int, pyramid: Pyramid, band: int) -> None:
+def _build(job: Job, source: Bytes, channels: int, pyramid: Pyramid, band: int) -> None:
+    """A task takes one band of rows down through every octave, so it waits for no other."""
     sums = np.empty(2 * (pyramid.width + 4 * LANES), np.uint32)
     octaves = pyramid.octaves
-    task = first_task(turn)
+    task = first_task(job)
     while task >= 0:
         for octave in range(len(octaves)):
             rows = band >> octave
-            for y in range(task * rows, min((task + 1) * rows, octaves[octave, 2])):
+            for y in range(task * rows, min((task + 1) * rows, octaves[octave, HEIGHT])):
                 if octave == 0:
                     _import_row(source, channels, pyramid, y, sums)
                 else:
                     _halve_row(pyramid, octave, y)
-                end = octaves[octave, 0] + y * octaves[octave, 3] + octaves[octave, 1]
+                end = octaves[octave, FIRST] + y * octaves[octave, PITCH] + octaves[octave, WIDTH]
                 pyramid.pixels[end] = pyramid.pixels[end - 1]  # an odd last pixel's partner
-        task = next_task(turn)
+        task = next_task(job)
 
 
 @inner
-def _blend(first: Any, second: Any, share: Any) -> Any:
-    """Mix 16-bit lanes that hold bytes; `share` is the second's, out of 256."""
-    return (first * (256 - share) + second * share + 128) >> 8
+def _blend(first: Lanes, second: Lanes, weight: Lanes | int) -> Lanes:
+    """Mix 16-bit lanes that hold bytes; `weight` is the second's, out of 256."""
+    return (first * (256 - weight) + second * weight + 128) >> 8
 
 
 @inner
-def _sample_row(pixels: Any, start: int, offsets: Any, shares: Any) -> Any:
+def _sample_row(pixels: Pixels, start: int, offsets: Lanes, weights: Lanes) -> tuple[Lanes, Lanes]:
+    """Blue and red, then green, between the pixels at `start + offsets` and the next ones."""
     left = view(pick(pixels, start, offsets), np.uint16)
     right = view(pick(pixels, start + 1, offsets), np.uint16)
-    return _blend(left & 255, right & 255, shares), _blend(left >> 8, right >> 8, shares)
+    return _blend(left & 255, right & 255, weights), _blend(left >> 8, right >> 8, weights)
 
 
 @inner
-def resample(pyramid: Pyramid, grid: Grid, out: Any, pitch: int) -> None:
+def resample(pyramid: Pyramid, grid: Grid, out: Pixels, pitch: int) -> None:
     """Sample the frame bilinearly from the nearest finer octave, repeating its border.
 
     Rows of `out` are `pitch` words apart, and are written in whole vectors.
     """
     left, top, across, down, rows, columns = grid
     octave = 0
-    unit = 1 / pyramid.shrink
+    unit = 1 / pyramid.shrink  # octave pixels to a frame pixel
     while max(across, down) * unit >= 2 and octave < len(pyramid.octaves) - 1:
         octave = octave + 1
         unit = unit / 2
-    first = pyramid.octaves[octave, 0]
-    stride = pyramid.octaves[octave, 3]
-    width = pyramid.octaves[octave, 1]
-    height = pyramid.octaves[octave, 2]
+    first = pyramid.octaves[octave, FIRST]
+    stride = pyramid.octaves[octave, PITCH]
+    width = pyramid.octaves[octave, WIDTH]
+    height = pyramid.octaves[octave, HEIGHT]
     for x in range(0, columns, LANES):
         origin = (left + (x + 0.5) * across) * unit - 0.5
         places = load(LANE_NUMBERS, 0, LANES) * (across * unit) + origin
         start = int(min(max(float(np.float32(origin)), 0), width - 1))
-        fixed = convert((minimum(maximum(places, 0), width - 1) - start) * 256, np.int32)
-        offsets = (fixed >> 8) & 31
-        shares = view((fixed & 255) * 0x10001, np.uint16)
+        places = minimum(maximum(places, 0), width - 1) - start
+        fixed_x = convert(places * 256, np.int32)  # fixed point, with 8 bits of fraction
+        offsets = (fixed_x >> 8) & 31
+        weights = view((fixed_x & 255) * 0x10001, np.uint16)
         for y in range(rows):
-            place = int(min(max((top + (y + 0.5) * down) * unit - 0.5, 0), height - 1) * 256)
-            above = place >> 8
-            below = min((place >> 8) + 1, height - 1)
-            upper = _sample_row(pyramid.pixels, first + above * stride + start, offsets, shares)
-            lower = _sample_row(pyramid.pixels, first + below * stride + start, offsets, shares)
-            blue_red = _blend(upper[0], lower[0], place & 255)
-            store(out, y * pitch + x, blue_red | _blend(upper[1], lower[1], place & 255) << 8)
+            place = (top + (y + 0.5) * down) * unit - 0.5
+            fixed_y = int(min(max(place, 0), height - 1) * 256)
+            above = first + (fixed_y >> 8) * stride + start
+            below = first + min((fixed_y >> 8) + 1, height - 1) * stride + start
+            upper_blue_red, upper_green = _sample_row(pyramid.pixels, above, offsets, weights)
+            lower_blue_red, lower_green = _sample_row(pyramid.pixels, below, offsets, weights)
+            blue_red = _blend(upper_blue_red, lower_blue_red, fixed_y & 255)
+            green = _blend(upper_green, lower_green, fixed_y & 255)
+            store(out, y * pitch + x, blue_red | green << 8)
 
 
 @inner
-def grid_of(box: Any, rows: int, columns: int) -> Grid:
+def grid_of(box: Boxes, rows: int, columns: int) -> Grid:
     """The grid that divides a box (x0, y0, x1, y1) into so many rows and columns."""
     left = np.float64(box[0])
     top = np.float64(box[1])
@@ -249,7 +270,7 @@ def grid_of(box: Any, rows: int, columns: int) -> Grid:
     return Grid(left=left, top=top, across=across, down=down, rows=rows, columns=columns)
 
 
-def crop(pyramid: Pyramid, boxes: NDArray[Any], rows: int, columns: int) -> NDArray[np.uint8]:
+def crop(pyramid: Pyramid, boxes: Boxes, rows: int, columns: int) -> Bytes:
     """(N, rows, columns, 4) pictures of the boxes."""
     out = np.empty((len(boxes), rows, whole(columns)), np.uint32)
     _crop(pyramid, np.ascontiguousarray(boxes, np.float32), columns, out)
@@ -257,7 +278,7 @@ def crop(pyramid: Pyramid, boxes: NDArray[Any], rows: int, columns: int) -> NDAr
 
 
 @kernel
-def _crop(pyramid: Pyramid, boxes: Any, columns: int, out: Any) -> None:
+def _crop(pyramid: Pyramid, boxes: Boxes, columns: int, out: Pixels) -> None:
     count, rows, pitch = out.shape
     for i in range(count):
         resample(pyramid, grid_of(boxes[i], rows, columns), out[i].ravel(), pitch)

@@ -46,17 +46,19 @@ class _Files:
         self._kernel = kernel
         self._current = f"{kernel}.{source}"
 
-    def _path(self, key: Any) -> Path:
+    def _path(self, key: object) -> Path:
         """Numba's `key` holds the argument types, the processor and its features."""
         return self._folder / f"{self._current}.{_digest(key, _COMPILER)}.nbc"
 
-    def load(self, key: Any) -> Any:
+    def load(self, key: object) -> object:
+        """None if the file is missing or cut short."""
         try:
             return pickle.loads(self._path(key).read_bytes())
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
 
-    def save(self, key: Any, code: Any) -> None:
+    def save(self, key: object, code: object) -> None:
+        """Also removes the kernel's files from earlier sources."""
         with contextlib.suppress(OSError):  # a full disk only makes the next start slow
             for path in self._folder.glob(f"{self._kernel}.*.nbc"):
                 if not path.name.startswith(self._current):

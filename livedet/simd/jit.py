@@ -12,6 +12,7 @@ from livedet.simd.cache import KernelCache
 
 Compiled = Callable[..., Any]
 _njit: Any = numba.njit  # its stub lacks the options that shorten compiling
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 class _Announcer(event.Listener):
@@ -19,14 +20,15 @@ class _Announcer(event.Listener):
 
     said = False
 
-    def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].__module__.startswith("livedet."):
+    def on_start(self, started: event.Event) -> None:
+        module = started.data["dispatcher"].__module__
+        if not self.said and module.startswith("livedet."):
             self.said = True
             logging.getLogger("livedet").warning(
                 "livedet: compiling for this processor; later starts are quick"
             )
 
-    def on_end(self, ended: Any) -> None:
+    def on_end(self, ended: event.Event) -> None:
         pass
 
 
@@ -35,7 +37,7 @@ event.register("numba:compile", _Announcer())
 
 def kernel(function: Callable[..., Any]) -> Compiled:
     """Compile an entry point: it is called from Python, frees the GIL and is cached on disk."""
-    compiled = _njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = _njit(function, nogil=True, **_OPTIONS)
     with contextlib.suppress(RuntimeError):  # nowhere to write: compile at each start
         compiled._cache = KernelCache(function)
     return compiled
@@ -43,12 +45,12 @@ def kernel(function: Callable[..., Any]) -> Compiled:
 
 def inner(function: Callable[..., Any]) -> Compiled:
     """Compile a part of a kernel. It cannot allocate, and so counts no references."""
-    compiled = _njit(
-        error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
-    )(function)
-    # Numba would compile it again for each constant that it is called with.
-    template = compiled.get_call_template
-    compiled.get_call_template = lambda kinds, named: template(
-        tuple(map(numba.types.unliteral, kinds)), named
-    )
+    compiled = _njit(function, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+    get_call_template = compiled.get_call_template
+
+    def without_literals(kinds: Any, named: Any) -> Any:
+        """Numba would compile the function again for each constant that it is called with."""
+        return get_call_template(tuple(map(numba.types.unliteral, kinds)), named)
+
+    compiled.get_call_template = without_literals
     return compiled

@@ -13,6 +13,7 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, codegen
+from numba.core.base import BaseContext
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from livedet.simd.jit import Compiled
@@ -20,9 +21,13 @@ from livedet.simd.jit import Compiled
 LANES = 16  # 32-bit words in a vector: one AVX-512 register
 I32 = ir.IntType(32)
 Lanes = Any  # a `Vector`'s value inside a kernel, which Python never sees
+Emit = Callable[..., ir.Value]  # (context, builder, *values): writes instructions
+Definition = tuple[types.Type, Emit]  # an operation's result type, and how to compute it
 
 
 class Vector(types.Type):
+    """Numba's type for so many lanes of one number type."""
+
     def __init__(self, dtype: Any, lanes: int) -> None:
         self.dtype = dtype
         self.lanes = lanes
@@ -47,7 +52,7 @@ def cpu_features() -> set[str]:
 FEATURES = cpu_features()
 
 
-def operation(define: Callable[..., Any]) -> Compiled:
+def operation(define: Callable[..., Definition]) -> Compiled:
     """Make a Numba intrinsic from `define(*types) -> (result type, emit)`.
 
     `emit(context, builder, *values)` writes the instructions. Arrays arrive as data pointers.
@@ -58,15 +63,11 @@ def operation(define: Callable[..., Any]) -> Compiled:
             arguments = tuple(arguments[0].types)  # type: ignore[attr-defined]
         result, emit = define(*arguments)
 
-        def generate(context: Any, builder: Any, _: Any, packed: Any) -> Any:
-            values = [
-                context.make_array(kind)(context, builder, value).data
-                if isinstance(kind, types.Array)
-                else value
-                for kind, value in zip(
-                    arguments, cgutils.unpack_tuple(builder, packed[0]), strict=True
-                )
-            ]
+        def generate(context: BaseContext, builder: ir.IRBuilder, _: Any, packed: Any) -> ir.Value:
+            values = list(cgutils.unpack_tuple(builder, packed[0]))
+            for i, kind in enumerate(arguments):
+                if isinstance(kind, types.Array):
+                    values[i] = context.make_array(kind)(context, builder, values[i]).data
             value = emit(context, builder, *values)
             return context.get_dummy_value() if result == types.void else value
 
@@ -77,29 +78,35 @@ def operation(define: Callable[..., Any]) -> Compiled:
     return intrinsic(prefer_literal=True)(typer)
 
 
-def call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+def call(builder: ir.IRBuilder, name: str, result: ir.Type, *values: ir.Value) -> ir.Value:
     """Call an LLVM intrinsic."""
     signature = ir.FunctionType(result, [value.type for value in values])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
-def lanes_of(builder: Any, first: Any, second: Any, indices: Sequence[int]) -> Any:
+def lanes_of(
+    builder: ir.IRBuilder, first: ir.Value, second: ir.Value, indices: Sequence[int]
+) -> ir.Value:
     """The given lanes of two vectors laid end to end."""
     return builder.shuffle_vector(first, second, ir.VectorType(I32, len(indices))(list(indices)))
 
 
-def spread(builder: Any, scalar: Any, lanes: int) -> Any:
+def spread(builder: ir.IRBuilder, scalar: ir.Value, lanes: int) -> ir.Value:
+    """Broadcast a scalar to every lane."""
     one = builder.insert_element(ir.VectorType(scalar.type, lanes)(None), scalar, I32(0))
     return lanes_of(builder, one, one, [0] * lanes)
 
 
-def read(builder: Any, pointer: Any, index: Any, kind: Any) -> Any:
+def read(builder: ir.IRBuilder, pointer: ir.Value, index: ir.Value, kind: ir.Type) -> ir.Value:
     """A value of LLVM type `kind` from an unaligned place."""
-    return builder.load(builder.bitcast(builder.gep(pointer, [index]), kind.as_pointer()), align=1)
+    address = builder.bitcast(builder.gep(pointer, [index]), kind.as_pointer())
+    return builder.load(address, align=1)
 
 
 def _suffix(vector: Vector) -> str:
-    return f"v{vector.lanes}{'f' if vector.dtype == types.float32 else 'i'}{vector.dtype.bitwidth}"
+    """The type as it ends the name of an LLVM intrinsic, such as `v16f32`."""
+    letter = "f" if vector.dtype == types.float32 else "i"
+    return f"v{vector.lanes}{letter}{vector.dtype.bitwidth}"
 
 
 def _by_kind(vector: Vector, floating: str, signed: str, unsigned: str) -> str:
@@ -108,23 +115,38 @@ def _by_kind(vector: Vector, floating: str, signed: str, unsigned: str) -> str:
     return signed if vector.dtype.signed else unsigned
 
 
-def _widen(context: Any, builder: Any, vector: Vector, kinds: Any, values: Any) -> list[Any]:
+def _widen(
+    context: BaseContext,
+    builder: ir.IRBuilder,
+    vector: Vector,
+    kinds: Sequence[types.Type],
+    values: Sequence[ir.Value],
+) -> list[ir.Value]:
     """The operands as vectors, with scalars converted and spread."""
-    return [
-        value
-        if kind == vector
-        else spread(builder, context.cast(builder, value, kind, vector.dtype), vector.lanes)
-        for kind, value in zip(kinds, values, strict=True)
-    ]
+    operands = []
+    for kind, value in zip(kinds, values, strict=True):
+        if kind != vector:
+            scalar = context.cast(builder, value, kind, vector.dtype)
+            value = spread(builder, scalar, vector.lanes)
+        operands.append(value)
+    return operands
 
 
-def _common(*kinds: Any) -> Vector | None:
+def _common(*kinds: types.Type) -> Vector | None:
+    """The vector type among the operands, if there is just one."""
     vectors = {kind for kind in kinds if isinstance(kind, Vector)}
     return vectors.pop() if len(vectors) == 1 else None
 
 
+def _compare(builder: ir.IRBuilder, vector: Vector, sign: str, *operands: ir.Value) -> ir.Value:
+    instruction = _by_kind(vector, "fcmp_ordered", "icmp_signed", "icmp_unsigned")
+    return getattr(builder, instruction)(sign, *operands)
+
+
 def _define_operator(name: str, *instructions: str) -> None:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """`instructions` are for floats, signed and unsigned integers; "" where there is none."""
+
+    def lower(context: BaseContext, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         vector = signature.return_type
         operands = _widen(context, builder, vector, signature.args, values)
         return getattr(builder, _by_kind(vector, *instructions))(*operands)
@@ -146,119 +168,133 @@ _define_operator("rshift", "", "ashr", "lshr")
 
 
 @operation
-def load(array: Any, index: Any, lanes: Any) -> Any:
+def load(array: types.Array, index: types.Integer, lanes: types.IntegerLiteral) -> Definition:
     """`lanes` elements from `index` on."""
     vector = Vector(array.dtype, lanes.literal_value)
-    return vector, lambda context, builder, data, at, _: read(
-        builder, data, at, context.get_value_type(vector)
-    )
+
+    def emit(
+        context: BaseContext, builder: ir.IRBuilder, data: ir.Value, at: ir.Value, _: ir.Value
+    ) -> ir.Value:
+        return read(builder, data, at, context.get_value_type(vector))
+
+    return vector, emit
 
 
 @operation
-def store(array: Any, index: Any, vector: Any) -> Any:
+def store(array: types.Array, index: types.Integer, vector: Vector) -> Definition:
     """Write a vector's bytes from element `index` on."""
-    return types.void, lambda _, builder, data, at, value: builder.store(
-        value, builder.bitcast(builder.gep(data, [at]), value.type.as_pointer()), align=1
-    )
+
+    def emit(
+        _: BaseContext, builder: ir.IRBuilder, data: ir.Value, at: ir.Value, value: ir.Value
+    ) -> None:
+        address = builder.bitcast(builder.gep(data, [at]), value.type.as_pointer())
+        builder.store(value, address, align=1)
+
+    return types.void, emit
 
 
 @operation
-def zeros(dtype: Any, lanes: Any) -> Any:
+def zeros(dtype: types.NumberClass, lanes: types.IntegerLiteral) -> Definition:
     vector = Vector(dtype.instance_type, lanes.literal_value)
     return vector, lambda context, *_: context.get_value_type(vector)(None)
 
 
+def _cast(instruction: str, result: Vector) -> Definition:
+    def emit(context: BaseContext, builder: ir.IRBuilder, value: ir.Value, _: ir.Value) -> ir.Value:
+        return getattr(builder, instruction)(value, context.get_value_type(result))
+
+    return result, emit
+
+
 @operation
-def convert(vector: Any, dtype: Any) -> Any:
+def convert(vector: Vector, dtype: types.NumberClass) -> Definition:
     """The same numbers in another type. Floats convert to and from int32 only, toward zero."""
     result = Vector(dtype.instance_type, vector.lanes)
     if result.dtype == types.float32:
-        instruction = "sitofp"
-    elif result.dtype.bitwidth < vector.dtype.bitwidth:
-        instruction = "trunc"
-    else:
-        instruction = _by_kind(vector, "fptosi", "sext", "zext")
-    return result, lambda context, builder, value, _: getattr(builder, instruction)(
-        value, context.get_value_type(result)
-    )
+        return _cast("sitofp", result)
+    if result.dtype.bitwidth < vector.dtype.bitwidth:
+        return _cast("trunc", result)
+    return _cast(_by_kind(vector, "fptosi", "sext", "zext"), result)
 
 
 @operation
-def view(vector: Any, dtype: Any) -> Any:
+def view(vector: Vector, dtype: types.NumberClass) -> Definition:
     """The same bytes as another type."""
     element = dtype.instance_type
-    result = Vector(element, vector.lanes * vector.dtype.bitwidth // element.bitwidth)
-    return result, lambda context, builder, value, _: builder.bitcast(
-        value, context.get_value_type(result)
-    )
+    lanes = vector.lanes * vector.dtype.bitwidth // element.bitwidth
+    return _cast("bitcast", Vector(element, lanes))
 
 
 @operation
-def where_less(*kinds: Any) -> Any:
+def where_less(*kinds: types.Type) -> Definition:
     """`where_less(a, b, x, y)` is `x` in the lanes where `a < b`, and `y` in the others."""
     compared = _common(*kinds[:2])
     chosen = _common(*kinds[2:])
     assert compared and chosen
 
-    def emit(context: Any, builder: Any, *values: Any) -> Any:
-        compare = getattr(
-            builder, _by_kind(compared, "fcmp_ordered", "icmp_signed", "icmp_unsigned")
-        )
-        less = compare("<", *_widen(context, builder, compared, kinds[:2], values[:2]))
-        return builder.select(less, *_widen(context, builder, chosen, kinds[2:], values[2:]))
+    def emit(context: BaseContext, builder: ir.IRBuilder, *values: ir.Value) -> ir.Value:
+        operands = _widen(context, builder, compared, kinds[:2], values[:2])
+        less = _compare(builder, compared, "<", *operands)
+        choices = _widen(context, builder, chosen, kinds[2:], values[2:])
+        return builder.select(less, *choices)
 
     return chosen, emit
 
 
 @operation
-def root(vector: Any) -> Any:
-    return vector, lambda _, builder, value: call(
-        builder, f"llvm.sqrt.{_suffix(vector)}", value.type, value
-    )
+def root(vector: Vector) -> Definition:
+    """The square roots of floats."""
+    name = f"llvm.sqrt.{_suffix(vector)}"
+    return vector, lambda _, builder, value: call(builder, name, value.type, value)
 
 
 @operation
-def magnitude(vector: Any) -> Any:
+def magnitude(vector: Vector) -> Definition:
     """The absolute values of floats."""
-    return vector, lambda _, builder, value: call(
-        builder, f"llvm.fabs.{_suffix(vector)}", value.type, value
-    )
+    name = f"llvm.fabs.{_suffix(vector)}"
+    return vector, lambda _, builder, value: call(builder, name, value.type, value)
 
 
 def _reduction(signed: str, unsigned: str) -> Compiled:
-    def reduce(vector: Any) -> Any:
+    """An operation that reduces a vector of integers to one."""
+
+    def reduce(vector: Vector) -> Definition:
         name = f"llvm.vector.reduce.{_by_kind(vector, '', signed, unsigned)}.{_suffix(vector)}"
-        return vector.dtype, lambda _, builder, value: call(
-            builder, name, value.type.element, value
-        )
+
+        def emit(_: BaseContext, builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+            return call(builder, name, value.type.element, value)
+
+        return vector.dtype, emit
 
     return operation(reduce)
 
 
-largest = _reduction("smax", "umax")  # of a vector of integers
+largest = _reduction("smax", "umax")
 total = _reduction("add", "add")
 
 
 def shuffler(indices: Sequence[int]) -> Compiled:
     """An operation that takes these lanes from two vectors laid end to end."""
 
-    def shuffle(first: Any, second: Any) -> Any:
-        return Vector(first.dtype, len(indices)), lambda _, builder, one, other: lanes_of(
-            builder, one, other, indices
-        )
+    def shuffle(first: Vector, second: Vector) -> Definition:
+        result = Vector(first.dtype, len(indices))
+        return result, lambda _, builder, one, other: lanes_of(builder, one, other, indices)
 
     return operation(shuffle)
 
 
 @operation
-def pick(array: Any, start: Any, offsets: Any) -> Any:
-    """The words `array[start + offsets]`. Offsets are under 32, and 32 words may be read."""
+def pick(array: types.Array, start: types.Integer, offsets: Vector) -> Definition:
+    """Gather the words `array[start + offsets]`. Offsets are under 32, and 32 words may be read."""
     words = ir.VectorType(I32, LANES)
 
-    def emit(_: Any, builder: Any, data: Any, at: Any, steps: Any) -> Any:
+    def emit(
+        _: BaseContext, builder: ir.IRBuilder, data: ir.Value, at: ir.Value, steps: ir.Value
+    ) -> ir.Value:
         first = builder.gep(data, [at])
         if "avx512f" in FEATURES:
-            low, high = (read(builder, first, I32(skip), words) for skip in (0, LANES))
+            low = read(builder, first, I32(0), words)
+            high = read(builder, first, I32(LANES), words)
             return call(builder, "llvm.x86.avx512.vpermi2var.d.512", words, low, steps, high)
         picked = words(None)
         for lane in map(I32, range(LANES)):
@@ -270,22 +306,21 @@ def pick(array: Any, start: Any, offsets: Any) -> Any:
 
 
 @operation
-def minimum(first: Any, second: Any) -> Any:
+def minimum(first: types.Type, second: types.Type) -> Definition:
     return _extreme("<", first, second)
 
 
 @operation
-def maximum(first: Any, second: Any) -> Any:
+def maximum(first: types.Type, second: types.Type) -> Definition:
     return _extreme(">", first, second)
 
 
-def _extreme(sign: str, *kinds: Any) -> Any:
+def _extreme(sign: str, *kinds: types.Type) -> Definition:
     vector = _common(*kinds)
     assert vector
 
-    def emit(context: Any, builder: Any, *values: Any) -> Any:
+    def emit(context: BaseContext, builder: ir.IRBuilder, *values: ir.Value) -> ir.Value:
         operands = _widen(context, builder, vector, kinds, values)
-        compare = getattr(builder, _by_kind(vector, "fcmp_ordered", "icmp_signed", "icmp_unsigned"))
-        return builder.select(compare(sign, *operands), *operands)
+        return builder.select(_compare(builder, vector, sign, *operands), *operands)
 
     return vector, emit

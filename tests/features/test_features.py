@@ -78,15 +78,15 @@ def test_an_edge_fills_the_bin_of_its_direction():
 def test_a_grey_frame_is_its_own_three_channels():
     grey = cv2.cvtColor(hand_frame()[0], cv2.COLOR_BGR2GRAY)[..., None]
     box = np.array([[90, 50, 230, 190]])
-    one, three = (
-        describe(build_pyramid(f), box, (8, 8), opponent_palette())
-        for f in (grey, grey.repeat(3, 2))
-    )
+    one = describe(build_pyramid(grey), box, (8, 8), opponent_palette())
+    three = describe(build_pyramid(grey.repeat(3, 2)), box, (8, 8), opponent_palette())
     np.testing.assert_array_equal(one, three)
 
 
 def test_grey_and_tinted_frames_are_colourless():
     frame = hand_frame()[0]
     grey = frame[..., 1:2]
-    frames = frame, grey, np.clip(grey + np.array([-20, 0, 15]), 0, 255).astype(np.uint8)
-    assert [is_colourless(build_pyramid(one)) for one in frames] == [False, True, True]
+    tinted = np.clip(grey + np.array([-20, 0, 15]), 0, 255).astype(np.uint8)
+    assert not is_colourless(build_pyramid(frame))
+    assert is_colourless(build_pyramid(grey))
+    assert is_colourless(build_pyramid(tinted))
