@@ -1,10 +1,11 @@
 """The colour of a hand's surface: its tone, paler palm, creases, nails and sleeve."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from livedet.synthetic.skeleton import ARM, PALM, SLEEVE, Body, Floats
+from livedet.arrays import Flags, Floats, Indices
+from livedet.synthetic.skeleton import ARM, PALM, SLEEVE, THUMB, Body
 
 # BGR of the back of the hand in even white light, from the palest skin to the darkest.
 TONES = np.array(
@@ -23,6 +24,18 @@ PALM_LINES = np.array(
 )
 
 
+class _Anatomy(NamedTuple):
+    """Where on the hand each of N surface points lies. Lengths are centimetres."""
+
+    resting: Floats  # (N, 3), from the wrist along the resting hand's axes
+    from_start: Floats  # along its limb
+    to_end: Floats
+    facing: Floats  # 1 on the limb's palm side, -1 on its back
+    digit: Flags
+    first_bone: Flags  # of a finger
+    last_bone: Flags  # of a finger or the thumb
+
+
 def tone_colour(tone: float) -> Floats:
     """BGR for a tone from 0, the palest, to 1."""
     stops = np.linspace(0, 1, len(TONES))
@@ -30,18 +43,21 @@ def tone_colour(tone: float) -> Floats:
 
 
 def _ramp(values: Floats, low: float, high: float) -> Floats:
+    """0 at `low` and 1 at `high`, which may be the smaller."""
     return np.clip((values - low) / (high - low), 0, 1)
 
 
 def _line(distance: Floats, width: float) -> Floats:
+    """A Gaussian profile that is 1 at no distance."""
     return np.exp(-np.minimum((distance / width) ** 2, 30))
 
 
 def _palm_lines(resting: Floats) -> Floats:
+    """How near each point is to a line: a quadratic Bezier curve through its three points."""
     share = np.linspace(0, 1, 24)[:, None, None]
     start, middle, end = PALM_LINES.transpose(1, 0, 2)
-    bend = 2 * middle - (start + end) / 2
-    curve = (1 - share) ** 2 * start + 2 * share * (1 - share) * bend + share**2 * end
+    control = 2 * middle - (start + end) / 2
+    curve = (1 - share) ** 2 * start + 2 * share * (1 - share) * control + share**2 * end
     curve = curve.reshape(-1, 2).astype(np.float32)
     flat = resting[:, :2].astype(np.float32)
     squared = ((curve**2).sum(1) - 2 * flat @ curve.T).min(1) + (flat**2).sum(1)
@@ -49,45 +65,80 @@ def _palm_lines(resting: Floats) -> Floats:
 
 
 def _mottle(resting: Floats, frequency: float, rng: np.random.Generator) -> Floats:
+    """Smooth noise: a sum of waves in random directions."""
     waves = rng.normal(0, frequency, (3, 8)).astype(np.float32)
     return np.sin(resting.astype(np.float32) @ waves + waves[0] * 9).sum(1) / 2
 
 
+def _locate(body: Body, points: Floats, outward: Floats, limb: Indices) -> _Anatomy:
+    start = body.starts[limb]
+    axis = body.ends[limb] - start
+    length = np.linalg.norm(axis, axis=1)
+    along = ((points - start) * axis).sum(1) / length
+    part = body.parts[limb]
+    part_before = body.parts[limb - 1]
+    part_after = np.append(body.parts, -1)[limb + 1]
+    digit = (part != PALM) & (part < ARM)
+    return _Anatomy(
+        resting=(points - body.joints[0]) @ body.axes.T,
+        from_start=along,
+        to_end=length - along,
+        facing=(outward * body.pads[limb]).sum(1),
+        digit=digit,
+        first_bone=digit & (part > THUMB) & (part != part_before),
+        last_bone=digit & (part != part_after),
+    )
+
+
+def _near_joint(at: _Anatomy) -> Floats:
+    either_end = _line(at.from_start, 0.6) + np.where(at.last_bone, 0, _line(at.to_end, 0.6))
+    return np.where(at.digit, np.minimum(either_end, 1), 0)
+
+
+def _bare_colour(at: _Anatomy, tone: float, rng: np.random.Generator) -> Floats:
+    """Paler on the palm's side, and redder at the knuckles and fingertips."""
+    back = tone_colour(tone)
+    on_forearm = 0.7 * _ramp(at.resting[:, 1], 1.5, -0.5) * ~at.digit
+    pale = _ramp(at.facing, -0.25, 0.45) * (1 - on_forearm)
+    colour = back + pale[:, None] * (PALM_TONE - back) * (0.5 - 0.15 * tone)
+    flush = 0.5 * _near_joint(at) * (1 - pale) + 0.6 * at.last_bone * _ramp(at.from_start, 0, 2)
+    flush += 0.3 * _mottle(at.resting, 0.45, rng)
+    return colour * (1 - flush[:, None] * (0.08, 0.11, 0.03))
+
+
+def _creases(at: _Anatomy) -> Floats:
+    """The darkness of the folds inside the joints, the palm's lines and the knuckles' wrinkles."""
+    near_fold = _line(at.from_start - 1.7 * at.first_bone, 0.14)  # the first is past the knuckle
+    far_fold = ~at.last_bone * _line(at.to_end, 0.14)
+    creases = at.digit * np.maximum(near_fold, far_fold) * _ramp(at.facing, 0, 0.5)
+    on_palm = ~at.digit & (at.facing > 0.2) & (at.resting[:, 1] > 0)
+    creases[on_palm] = 0.8 * _palm_lines(at.resting[on_palm])
+    ripple = 0.5 + 0.5 * np.cos(at.from_start * 17)
+    wrinkles = _near_joint(at) * ~at.first_bone * _ramp(at.facing, -0.3, -0.8) * ripple
+    return creases + 0.5 * wrinkles
+
+
 def albedo(
-    body: Body, points: Floats, outward: Floats, limb: Any, tone: float, cloth: Any, seed: int
+    body: Body,
+    points: Floats,
+    outward: Floats,
+    limb: Indices,
+    *,
+    tone: float,
+    cloth: tuple[float, ...],
+    seed: int,
 ) -> Floats:
     """BGR from 0 to 255 at surface points, given their normals and nearest limbs."""
     rng = np.random.default_rng(seed)
-    part = body.parts[limb]
-    resting = (points - body.joints[0]) @ body.axes.T
-    start = body.limbs[limb, :3]
-    axis = body.limbs[limb, 3:6] - body.limbs[limb, :3]
-    length = np.linalg.norm(axis, axis=1)
-    along = ((points - start) * axis).sum(1) / length
-    facing = (outward * body.pads[limb]).sum(1)
-    digit = (part != PALM) & (part < ARM)
-    last = digit & (part != np.append(body.parts, -1)[limb + 1])
-    first = digit & (part > 1) & (part != body.parts[limb - 1])
+    at = _locate(body, points, outward, limb)
+    colour = _bare_colour(at, tone, rng)
+    colour *= 1 - _creases(at)[:, None] * (0.3, 0.3, 0.2) * rng.uniform(0.3, 0.8)
+    colour *= 1 + 0.014 * _mottle(at.resting, 4, rng)[:, None]
 
-    back = tone_colour(tone)
-    inner = _ramp(facing, -0.25, 0.45) * (1 - 0.7 * _ramp(resting[:, 1], 1.5, -0.5) * ~digit)
-    colour = back + inner[:, None] * (PALM_TONE - back) * (0.5 - 0.15 * tone)
-    joint = digit * np.minimum(_line(along, 0.6) + ~last * _line(length - along, 0.6), 1)
-    flush = 0.5 * joint * (1 - inner) + 0.6 * last * _ramp(along, 0, 2)
-    flush += 0.3 * _mottle(resting, 0.45, rng)
-    colour = colour * (1 - flush[:, None] * (0.08, 0.11, 0.03))
-
-    fold = np.maximum(_line(along - 1.7 * first, 0.14), ~last * _line(length - along, 0.14))
-    creases = digit * fold * _ramp(facing, 0, 0.5)
-    wrinkles = joint * ~first * _ramp(facing, -0.3, -0.8) * (0.5 + 0.5 * np.cos(along * 17))
-    lined = ~digit & (facing > 0.2) & (resting[:, 1] > 0)
-    creases[lined] = 0.8 * _palm_lines(resting[lined])
-    colour *= 1 - (creases + 0.5 * wrinkles)[:, None] * (0.3, 0.3, 0.2) * rng.uniform(0.3, 0.8)
-    colour *= 1 + 0.014 * _mottle(resting, 4, rng)[:, None]
-
-    nail = last * _ramp(facing, -0.55, -0.68) * _ramp(length - along, 0.95, 0.75)
+    nail = at.last_bone * _ramp(at.facing, -0.55, -0.68) * _ramp(at.to_end, 0.95, 0.75)
     colour += nail[:, None] * (NAIL_TONE - colour) * (0.7 - 0.25 * tone)
-    covered = part == SLEEVE
-    folds = _mottle(resting[covered] * (0.4, 1, 0.4), 1.1, rng)
+
+    covered = body.parts[limb] == SLEEVE
+    folds = _mottle(at.resting[covered] * (0.4, 1, 0.4), 1.1, rng)
     colour[covered] = np.multiply.outer(1 + 0.09 * folds, cloth)
     return colour

@@ -1,14 +1,13 @@
 """A body as a signed distance field, and the rays that find, shade and shadow its surface."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from livedet.arrays import Floats, Indices
 from livedet.simd.convolution import whole
 from livedet.simd.jit import inner, kernel
 from livedet.simd.vectors import (
     LANES,
+    Lanes,
     load,
     magnitude,
     maximum,
@@ -18,38 +17,59 @@ from livedet.simd.vectors import (
     where_less,
     zeros,
 )
-from livedet.synthetic.skeleton import ARM, PALM, SLEEVE, Body, Floats
+from livedet.synthetic.skeleton import (
+    ARM,
+    PALM,
+    RADIUS0,
+    RADIUS1,
+    SLEEVE,
+    X0,
+    X1,
+    Y0,
+    Y1,
+    Z0,
+    Z1,
+    Body,
+)
 
-FAR = 99.0
-# centimetres over which the palm's limbs, and digits, merge
-PALM_BLEND = 0.9
-ROOT_BLEND = 0.55
+# Lengths are centimetres.
+FAR = 99.0  # beyond any distance that matters
+PALM_BLEND = 0.9  # over which the limbs of the palm and arm merge
+ROOT_BLEND = 0.55  # over which a digit merges with the palm
+HIT = 0.02  # a ray this near the surface has arrived
+LEAST_STEP = 0.05  # so that a ray that grazes the surface gets past it
+MOST_STEPS = 40
+# The directions in which four samples give a gradient.
 TETRAHEDRON = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]], np.float32)
 
 
 @inner
-def _merge(first: Any, second: Any, blend: float) -> Any:
+def _smooth_min(first: Lanes, second: Lanes, blend: float) -> Lanes:
     overlap = maximum(blend - magnitude(first - second), 0)
     return minimum(first, second) - overlap * overlap * (0.25 / blend)
 
 
 @inner
-def _to_limb(x: Any, y: Any, z: Any, limb: Any) -> Any:
-    u = limb[3] - limb[0]
-    v = limb[4] - limb[1]
-    w = limb[5] - limb[2]
-    x = x - limb[0]
-    y = y - limb[1]
-    z = z - limb[2]
-    along = minimum(maximum((x * u + y * v + z * w) * (1 / (u * u + v * v + w * w)), 0), 1)
+def _capsule_distance(x: Lanes, y: Lanes, z: Lanes, limb: Floats) -> Lanes:
+    u = limb[X1] - limb[X0]
+    v = limb[Y1] - limb[Y0]
+    w = limb[Z1] - limb[Z0]
+    x = x - limb[X0]
+    y = y - limb[Y0]
+    z = z - limb[Z0]
+    projected = (x * u + y * v + z * w) * (1 / (u * u + v * v + w * w))
+    along = minimum(maximum(projected, 0), 1)
     x = x - along * u
     y = y - along * v
     z = z - along * w
-    return root(x * x + y * y + z * z) - limb[6] - along * (limb[7] - limb[6])
+    return root(x * x + y * y + z * z) - limb[RADIUS0] - along * (limb[RADIUS1] - limb[RADIUS0])
 
 
 @kernel
-def _field(points: Any, limbs: Any, parts: Any, distances: Any, nearest: Any) -> None:
+def _field(
+    points: Floats, limbs: Floats, parts: Indices, distances: Floats, nearest: Floats
+) -> None:
+    """Fill `distances` and `nearest` for (3, N) points, where N is a whole number of vectors."""
     count = points.shape[1]
     for i in range(0, count, LANES):
         x = load(points, i, LANES)
@@ -57,21 +77,20 @@ def _field(points: Any, limbs: Any, parts: Any, distances: Any, nearest: Any) ->
         z = load(points, 2 * count + i, LANES)
         closest = which = palm = rest = zeros(np.float32, LANES) + FAR
         for k in range(len(limbs)):
-            distance = _to_limb(x, y, z, limbs[k])
+            distance = _capsule_distance(x, y, z, limbs[k])
             which = where_less(distance, closest, k, which)
             closest = minimum(distance, closest)
             if parts[k] == PALM or parts[k] == ARM:
-                palm = _merge(palm, distance, PALM_BLEND)
-            elif parts[k] != parts[k - 1] and parts[k] != SLEEVE:
-                rest = minimum(rest, _merge(palm, distance, ROOT_BLEND))
+                palm = _smooth_min(palm, distance, PALM_BLEND)
+            elif parts[k] != parts[k - 1] and parts[k] != SLEEVE:  # a digit's first limb
+                rest = minimum(rest, _smooth_min(palm, distance, ROOT_BLEND))
             else:
                 rest = minimum(rest, distance)
         store(distances, i, minimum(palm, rest))
         store(nearest, i, which)
 
 
-def measure(body: Body, points: Floats) -> tuple[Floats, Floats]:
-    """The distance to the surface, and the number of the nearest limb, for (N, 3) points."""
+def _measure(body: Body, points: Floats) -> tuple[Floats, Floats]:
     padded = np.zeros((3, whole(len(points))), np.float32)
     padded[:, : len(points)] = points.T
     distances, nearest = np.empty((2, padded.shape[1]), np.float32)
@@ -79,38 +98,55 @@ def measure(body: Body, points: Floats) -> tuple[Floats, Floats]:
     return distances[: len(points)], nearest[: len(points)]
 
 
+def signed_distance(body: Body, points: Floats) -> Floats:
+    """From each of (N, 3) points to the surface; negative inside."""
+    distances, _ = _measure(body, points)
+    return distances
+
+
+def nearest_limb(body: Body, points: Floats) -> Indices:
+    _, nearest = _measure(body, points)
+    return nearest.astype(np.intp)
+
+
 def trace(body: Body, places: Floats, pixel: float) -> tuple[Floats, Floats]:
-    """Where rays at (N, 2) places come closest to the body, and how much of each pixel it fills."""
-    depths = body.limbs[:, [2, 5]]
-    points = np.column_stack([places, np.full(len(places), depths.max() + 5, np.float32)])
+    """Sphere tracing along -z from (N, 2) places, which are `pixel` apart.
+
+    Returns where each ray comes closest to the body, and how much of its pixel the body covers.
+    """
+    depths = body.limbs[:, [Z0, Z1]]
+    front = depths.max() + 5
+    back = depths.min() - 1
+    points = np.column_stack([places, np.full(len(places), front, np.float32)])
+    z = points[:, 2]
     closest = np.full(len(places), FAR, np.float32)
-    depth = points[:, 2].copy()
-    active: NDArray[np.intp] = np.arange(len(places))
-    for _ in range(40):
-        distance = measure(body, points[active])[0]
+    closest_z = z.copy()
+    active: Indices = np.arange(len(places))
+    for _ in range(MOST_STEPS):
+        distance = signed_distance(body, points[active])
         nearer = active[distance < closest[active]]
         closest[active] = np.minimum(closest[active], distance)
-        depth[nearer] = points[nearer, 2]
-        points[active, 2] -= np.maximum(distance, 0.05)
-        active = active[(distance > 0.02) & (points[active, 2] > depths.min() - 1)]
-    points[:, 2] = depth
-    return points, np.clip(1 - (closest - 0.02) / pixel, 0, 1)
+        closest_z[nearer] = z[nearer]
+        z[active] -= np.maximum(distance, LEAST_STEP)
+        active = active[(distance > HIT) & (z[active] > back)]
+    z[:] = closest_z
+    return points, np.clip(1 - (closest - HIT) / pixel, 0, 1)
 
 
 def normals(body: Body, points: Floats) -> Floats:
-    slope = sum(np.outer(measure(body, points + 0.08 * way)[0], way) for way in TETRAHEDRON)
+    slope = sum(np.outer(signed_distance(body, points + 0.08 * way), way) for way in TETRAHEDRON)
     return slope / (np.linalg.norm(slope, axis=1, keepdims=True) + 1e-9)
 
 
-def openness(body: Body, points: Floats, outward: Floats) -> Floats:
+def ambient_occlusion(body: Body, points: Floats, outward: Floats) -> Floats:
     """How much of the surroundings' light reaches each point, from 0 to 1."""
-    reach = (0.35, 0.9, 2.0)
-    room = [measure(body, points + step * outward)[0] / step for step in reach]
-    return np.clip(np.mean(room, 0), 0, 1)
+    steps = (0.35, 0.9, 2.0)
+    clearances = [signed_distance(body, points + step * outward) / step for step in steps]
+    return np.clip(np.mean(clearances, 0), 0, 1)
 
 
-def sunlight(body: Body, points: Floats, light: Floats, softness: float) -> Floats:
-    """How much of a light that spans `softness` radians each point sees."""
+def soft_shadow(body: Body, points: Floats, light: Floats, softness: float) -> Floats:
+    """How much of a light that spans `softness` radians each point sees, from 0 to 1."""
     steps = (0.7, 1.3, 2.1, 3.1, 4.3, 5.8, 7.5)
-    clearance = np.min([measure(body, points + step * light)[0] / step for step in steps], 0)
-    return np.clip(0.55 + clearance / softness, 0, 1)
+    clearances = [signed_distance(body, points + step * light) / step for step in steps]
+    return np.clip(0.55 + np.min(clearances, 0) / softness, 0, 1)

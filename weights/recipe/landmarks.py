@@ -2,74 +2,95 @@
 
 import numpy as np
 
-from livedet.boxes import centres, sizes
+from livedet.arrays import Bytes, Floats
+from livedet.boxes import Boxes, centres, sizes
 from livedet.datasets.scenes import Instance
 from livedet.synthetic.hand import joint_box
-from livedet.synthetic.skeleton import Floats
 
 LABELS = ("open", "flat", "fist", "point", "victory", "three", "thumb-up", "ok", "other")
 POSE_NAMES = ("direction", "handedness")
-ANGLES = (True, False)
+ANGLES = (True, False)  # which of those are angles
+LANDMARK_TRAITS = 42  # the first traits are the landmarks' x and y
+
+# Landmarks: the wrist, then four to a digit, from its base to its tip.
 WRIST = 0
-THUMB = 4
+THUMB_KNUCKLE = 2
+THUMB_JOINT = 3
+THUMB_TIP = 4
 INDEX_KNUCKLE = 5
 INDEX_TIP = 8
 MIDDLE_KNUCKLE = 9
 LITTLE_KNUCKLE = 17
-LANDMARK_TRAITS = 42  # the first traits are the landmarks' x and y
-# how far a finger reaches past its knuckle, over its length
-STRAIGHT = 0.68
-CURLED = 0.3
+FINGERTIPS = (8, 12, 16, 20)
+PALM_OUTLINE = (0, 1, 2, 5, 9, 13, 17)
+
+INDEX, MIDDLE, RING, LITTLE = range(4)  # fingers
+STRAIGHT = 0.68  # a finger that reaches this share of its length past its knuckle is out
+CURLED = 0.3  # and one that reaches less than this is in
+TOUCHING = 0.42  # palm lengths within which the thumb's tip touches a finger
+THUMB_OUT = 0.6  # palm lengths from every finger, beyond which the thumb is held out
 
 
 def _length(vectors: Floats) -> Floats:
     return np.sqrt((vectors**2).sum(-1)) + 1e-6
 
 
-def _closed_label(joints: Floats, palm: float) -> str:
+def _closed_label(joints: Floats, thumb_gap: float) -> str:
     """No finger is out, so the thumb decides."""
-    clear = _length(joints[5:] - joints[THUMB]).min() / palm
-    if clear < 0.42:
+    if thumb_gap < TOUCHING:
         return "fist"
-    thumb = joints[THUMB] - joints[2]
-    return "thumb-up" if -thumb[1] > 0.7 * _length(thumb[:2]) else "other"
+    thumb = (joints[THUMB_TIP] - joints[THUMB_KNUCKLE])[:2]
+    upward = -thumb[1]
+    return "thumb-up" if upward > 0.7 * _length(thumb) else "other"
+
+
+def _extended_label(knuckles: Floats, tips: Floats) -> str:
+    """Every finger is out, so their spread decides."""
+    across = knuckles[LITTLE] - knuckles[INDEX]
+    fan = (tips[LITTLE] - tips[INDEX]) @ across / (across @ across + 1e-6)
+    return "open" if fan > 1.5 else "flat"
 
 
 def label_of(joints: Floats) -> str:
     """`joints` is (21, 3): x right, y down and depth, all in pixels."""
-    fingers = joints[5:].reshape(4, 4, 3)
+    fingers = joints[INDEX_KNUCKLE:].reshape(4, 4, 3)
+    knuckles = fingers[:, 0]
+    tips = fingers[:, -1]
     forward = joints[MIDDLE_KNUCKLE] - joints[WRIST]
     palm = float(_length(forward))
-    rays = fingers[:, 3] - fingers[:, 0]
-    bones = _length(np.diff(fingers, axis=1)).sum(1)
-    reach = rays @ forward / palm / bones
-    out = tuple((reach > STRAIGHT).astype(int))
-    gaps = _length(np.diff(fingers[:, 3], axis=0)) / _length(np.diff(fingers[:, 0], axis=0)).mean()
-    thumb_clear = _length(joints[5:] - joints[THUMB]).min() / palm
+    lengths = _length(np.diff(fingers, axis=1)).sum(1)
+    spans = _length(tips - knuckles)
+    straightness = spans / lengths
+    reach = (tips - knuckles) @ forward / palm / lengths
+    thumb_gap = float(_length(joints[INDEX_KNUCKLE:] - joints[THUMB_TIP]).min()) / palm
 
-    if reach[1:].min() > 0.55 and reach[0] < 0.6:
-        return "ok" if _length(joints[THUMB] - joints[INDEX_TIP]) < 0.42 * palm else "other"
-    if (_length(rays) / bones).min() > 0.9 and reach.min() > 0.5:
-        across = fingers[3, 0] - fingers[0, 0]
-        fan = (fingers[3, 3] - fingers[0, 3]) @ across / (across @ across + 1e-6)
-        return "open" if fan > 1.5 else "flat"
-    if reach.max() < CURLED and (_length(rays) / bones).max() < 0.8:
-        return _closed_label(joints, palm)
-    if out == (1, 1, 1, 0):
+    if reach[MIDDLE:].min() > 0.55 and reach[INDEX] < 0.6:
+        pinch = _length(joints[THUMB_TIP] - joints[INDEX_TIP])
+        return "ok" if pinch < TOUCHING * palm else "other"
+    if straightness.min() > 0.9 and reach.min() > 0.5:
+        return _extended_label(knuckles, tips)
+    if reach.max() < CURLED and straightness.max() < 0.8:
+        return _closed_label(joints, thumb_gap)
+
+    out = np.flatnonzero(reach > STRAIGHT).tolist()
+    if out == [INDEX, MIDDLE, RING]:
         return "three"
-    if out == (1, 1, 0, 0) and gaps[0] > 1.45:
-        return "three" if thumb_clear > 0.6 else "victory"
-    straight_index = _length(rays[0]) > 0.9 * bones[0] and reach[0] > CURLED
-    if straight_index and reach[1:].max() < CURLED + 0.15 and reach[0] > reach[1] + 0.5:
-        return "point" if thumb_clear < 0.6 else "other"
-    return "other"
+    knuckle_spacing = _length(np.diff(knuckles, axis=0)).mean()
+    parted = _length(tips[MIDDLE] - tips[INDEX]) / knuckle_spacing > 1.45
+    if out == [INDEX, MIDDLE] and parted:
+        return "three" if thumb_gap > THUMB_OUT else "victory"
+
+    index_out = spans[INDEX] > 0.9 * lengths[INDEX] and reach[INDEX] > CURLED
+    others_in = reach[MIDDLE:].max() < CURLED + 0.15 and reach[INDEX] > reach[MIDDLE] + 0.5
+    return "point" if index_out and others_in and thumb_gap < THUMB_OUT else "other"
 
 
 def handedness_of(joints: Floats) -> float:
     """1 for a right hand and -1 for a left: the thumb and fingertips lie on the palm's side."""
     spokes = joints - joints[WRIST]
     normal = np.cross(spokes[INDEX_KNUCKLE], spokes[LITTLE_KNUCKLE])
-    return 1.0 if spokes[[2, 3, 4, 8, 12, 16, 20]].sum(0) @ normal > 0 else -1.0
+    palm_side = spokes[[THUMB_KNUCKLE, THUMB_JOINT, THUMB_TIP, *FINGERTIPS]].sum(0)
+    return 1.0 if palm_side @ normal > 0 else -1.0
 
 
 def direction_of(joints: Floats) -> float:
@@ -78,12 +99,12 @@ def direction_of(joints: Floats) -> float:
     return float(np.degrees(np.arctan2(x, -y)) % 360)
 
 
-def describe_hand(
-    joints: Floats, handedness: float, box: Floats, mask: np.ndarray | None
-) -> Instance:
+def describe_hand(joints: Floats, handedness: float, box: Boxes, mask: Bytes | None) -> Instance:
     """Its traits are what makes two hands one mode: landmarks in the box, label and side."""
     label = label_of(joints)
     whole = joint_box(joints)
     outline = (joints[:, :2] - centres(whole)) / sizes(whole)
-    traits = np.hstack([outline.ravel(), 0.15 * (np.array(LABELS) == label), handedness / 20])
-    return Instance(box, mask, label, (direction_of(joints), handedness), traits.astype(np.float32))
+    one_hot = np.array(LABELS) == label
+    traits = np.hstack([outline.ravel(), 0.15 * one_hot, handedness / 20]).astype(np.float32)
+    pose = (direction_of(joints), handedness)
+    return Instance(box, mask=mask, label=label, pose=pose, traits=traits)

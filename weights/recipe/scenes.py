@@ -1,44 +1,84 @@
 """Composed scenes: a person before a wall or a room, with hands pasted on and round them."""
 
 from collections import Counter
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
 
+from livedet.arrays import Floats
 from livedet.boxes import centres
 from livedet.datasets.scenes import Scene
 from livedet.io.frames import Frame
 from livedet.synthetic.hand import joint_box
-from livedet.synthetic.skeleton import Floats
 from livedet.synthetic.skin import tone_colour
-from livedet.training.augmentation import degrade, move, placement, recolour, streak, warp
+from livedet.training.augmentation import (
+    Affine,
+    degrade,
+    motion_blur,
+    move,
+    placement,
+    recolour,
+    warp,
+)
 
 from . import props
-from .canvas import Canvas, bounds, corners
+from .canvas import Canvas, MotionBlur, Shadow, moved_box
+from .landmarks import WRIST
 from .photos import BUSTS, PLACES, Hand, Photo
 
 Rng = np.random.Generator
+Item = TypeVar("Item")
 SIZES = ((384, 288), (336, 336), (432, 256))
 HAND_LENGTHS = (44, 150)  # pixels
 RENDERED = 0.4  # of pasted hands
 GREY = 0.4  # of scenes
+WITH_PERSON = 0.93  # of scenes
+WITH_BUST = 0.36  # of scenes: the person is a portrait on a made-up torso
+CLOTHS = 1500  # tiles, which are made once and shared by every scene
 
 
-def _odds(photos: list[Photo]) -> Floats:
-    """Frames of one source are near-duplicates, so a source counts by the root of its size."""
+class _Person(NamedTuple):
+    """What a scene's body, arms and hands have in common."""
+
+    hand_length: float  # pixels
+    skin: Floats  # BGR
+    cloth: Frame  # a tile
+
+    def scaled(self, factor: float) -> "_Person":
+        return self._replace(hand_length=self.hand_length * factor)
+
+
+class _Pasting(NamedTuple):
+    """Where a photo goes on the canvas."""
+
+    matrix: Affine
+    scale: float  # of its height
+
+
+def _cumulative_weights(photos: list[Photo]) -> Floats:
+    """Frames of one source are near-duplicates, so a source counts by the root of its size.
+
+    A crowded photo counts double.
+    """
     counts = Counter(photo.source for photo in photos)
-    odds = np.array([(1 + photo.crowded) / counts[photo.source] ** 0.5 for photo in photos])
-    return np.cumsum(odds / odds.sum())
+    weights = np.array([(2 if one.crowded else 1) / counts[one.source] ** 0.5 for one in photos])
+    return np.cumsum(weights / weights.sum())
 
 
-def _choose(items: list[Any], rng: Rng, odds: Floats | None = None) -> Any:
-    at = rng.integers(len(items)) if odds is None else np.searchsorted(odds[:-1], rng.random())
-    return items[at]
+def _choose(items: Sequence[Item], rng: Rng, cumulative: Floats | None = None) -> Item:
+    if cumulative is None:
+        return items[int(rng.integers(len(items)))]
+    return items[int(np.searchsorted(cumulative[:-1], rng.random()))]
 
 
 def _heading(angle: float) -> Floats:
     return np.array([np.cos(angle), np.sin(angle)])
+
+
+def _centre(joints: Floats) -> Floats:
+    return centres(joint_box(joints))
 
 
 def _tinted(picture: Frame, skin: Floats, target: Floats, contrast: float = 1) -> Frame:
@@ -48,11 +88,152 @@ def _tinted(picture: Frame, skin: Floats, target: Floats, contrast: float = 1) -
     return cv2.LUT(picture, table.astype(np.uint8)[None])
 
 
-def _stretched(start: Floats, end: Floats, width: float) -> Floats:
-    """The placement that runs a prop's tile from one point to another."""
+def _stretched(start: Floats, end: Floats, width: float) -> Affine:
+    """The transform that runs a prop's tile from one point to another."""
     along = end - start + 1e-3
     across = np.array([along[1], -along[0]]) / np.linalg.norm(along) * width
     return np.column_stack([across / props.TILE, along / props.TILE, start - across / 2])
+
+
+def _place_photo(canvas: Canvas, photo: Photo, hand_length: float, rng: Rng) -> _Pasting:
+    """Bring one of its hands, or some of its skin, near the middle of the canvas."""
+    bust = photo.source in BUSTS
+    focus = _choose(list(photo.spots), rng)
+    if photo.hands and rng.random() < 0.85:
+        hand = _choose(photo.hands, rng)
+        focus = _centre(hand.joints) + hand.origin
+    upright = bust or rng.random() < 0.7
+    degrees = rng.normal(0, 10 if upright else 70)
+    scale = hand_length / photo.hand_length * rng.uniform(0.8, 1.2)
+    lowest = 0.55 if bust else 0.8
+    matrix = placement(
+        source=focus,
+        target=rng.uniform((0.25, 0.2), (0.75, lowest)) * canvas.size,
+        scale=scale,
+        degrees=degrees,
+        mirror=rng.random() < 0.5,
+        squash=rng.uniform(0.85, 1.18),
+    )
+    return _Pasting(matrix, scale)
+
+
+def _retoned(photo: Photo, skin: Floats) -> Frame:
+    """The photo with its bare skin in another colour."""
+    bare = photo.bare / np.float32(255)
+    toned = _tinted(photo.picture, photo.skin, skin)
+    return cv2.blendLinear(toned, photo.picture, bare, 1 - bare)
+
+
+def _add_torso(canvas: Canvas, bust: Frame, pasting: _Pasting, person: _Person, rng: Rng) -> None:
+    """Paste a body for a BGRA portrait to lie on, and fade the portrait's foot into it."""
+    height, width = bust.shape[:2]
+    spine = np.array([[width / 2, 0.72 * height], [width / 2, 2.6 * height]])
+    top, bottom = move(spine, pasting.matrix)
+    torso = _stretched(top, bottom, 1.1 * height * pasting.scale)
+    canvas.paste(props.dress(props.TORSOS, person.cloth, rng), torso)
+    cut = rng.choice((1, 0.82))  # at the chin, a neckline takes the collar's place
+    if cut < 1:
+        down = bottom - top
+        neck_end = top + down * rng.uniform(0.16, 0.32)
+        neck_width = rng.uniform(0.35, 0.6) * height * pasting.scale
+        neck = _stretched(top - 0.04 * down, neck_end, neck_width)
+        canvas.paste(props.neckline(person.skin, rng), neck)
+    fade = np.clip(10 * (cut - np.linspace(0, 1, height)), 0, 1)
+    bust[..., 3] = bust[..., 3] * fade[:, None]
+
+
+def _add_person(canvas: Canvas, photo: Photo, person: _Person, rng: Rng) -> Floats:
+    """Paste the photo, whole or cut out. Returns points on its bare skin."""
+    bust = photo.source in BUSTS
+    pasting = _place_photo(canvas, photo, person.hand_length, rng)
+    picture = photo.picture if person.skin is photo.skin else _retoned(photo, person.skin)
+    layer = cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA)
+    if photo.person is not None and (photo.crowded or bust or rng.random() < 0.6):
+        layer[..., 3] = photo.person
+    if bust:
+        _add_torso(canvas, layer, pasting, person, rng)
+    matrix = pasting.matrix
+    canvas.paste(layer, matrix)
+    for hand in photo.hands:
+        canvas.annotate(hand, np.column_stack([matrix[:, :2], move(hand.origin, matrix)]))
+    canvas.doubtful += [moved_box(box, matrix) for box in photo.doubtful]
+    return move(photo.spots, matrix)
+
+
+def _add_elbow(canvas: Canvas, person: _Person, rng: Rng) -> None:
+    """A bent arm that ends in no hand."""
+    length = person.hand_length
+    elbow = rng.random(2) * canvas.size
+    angle = rng.uniform(0, 2 * np.pi)
+    bend = rng.uniform(0.3, 2.6)
+    for way in (_heading(angle), _heading(angle + bend)):
+        limb = _stretched(elbow + 1.4 * length * way, elbow - 0.2 * length * way, length / 2)
+        skin = person.skin * rng.uniform(0.85, 1.05)
+        canvas.paste(props.dress(props.FADING_LIMBS, skin, rng), limb)
+
+
+def _add_captions(canvas: Canvas, rng: Rng) -> None:
+    for _ in range(rng.poisson(0.3)):
+        props.write(canvas.picture, rng, rng.uniform(8, 36))
+
+
+def _hand_position(canvas: Canvas, spots: Floats, length: float, rng: Rng) -> Floats:
+    """Mostly where a hand is hard to see. `spots` are points on bare skin."""
+    kind = rng.random()
+    anywhere = rng.uniform(0.05, 0.95, 2) * canvas.size
+    if kind < 0.3 and canvas.hands:  # beside the last hand
+        beside = _heading(rng.uniform(0, 2 * np.pi)) * rng.uniform(0.3, 0.9) * length
+        return _centre(canvas.hands[-1].joints) + beside
+    if kind < 0.58:  # on skin
+        return _choose(list(spots), rng) + rng.normal(0, 0.25 * length, 2)
+    if kind < 0.8:  # before the chest
+        return spots.mean(0) + rng.normal((0, 1.4), 0.7) * length
+    return anywhere
+
+
+def _random_blur(hand_length: float, rng: Rng) -> MotionBlur:
+    length = min(rng.exponential(0.09) * hand_length, 0.35 * hand_length)
+    moving = rng.random() < 0.4
+    return MotionBlur(length if moving else 0, angle=rng.uniform(0, np.pi))
+
+
+def _random_shadow(hand_length: float, rng: Rng) -> Shadow:
+    depth = rng.uniform(0.1, 0.55)
+    cast = rng.random() < 0.6
+    x, y = rng.normal((0, 0.05), 0.06) * hand_length
+    return Shadow(depth if cast else 0, x, y)
+
+
+def _add_upper_arm(canvas: Canvas, elbow: Floats, person: _Person, rng: Rng) -> None:
+    length = person.hand_length
+    shoulder = elbow + 1.5 * length * _heading(rng.normal(-np.pi / 2, 1))
+    cover = person.cloth if rng.random() < 0.65 else person.skin * 0.9
+    limb = _stretched(shoulder, elbow + 0.1 * (elbow - shoulder), 0.55 * length)
+    canvas.paste(props.dress(props.FADING_LIMBS, cover, rng), limb)
+
+
+def _paste_with_arm(canvas: Canvas, hand: Hand, matrix: Affine, person: _Person, rng: Rng) -> None:
+    """From the back: upper arm, forearm, hand and sleeve. A whole arm brings its own forearm."""
+    length = person.hand_length
+    blur = _random_blur(length, rng)
+    shadow = _random_shadow(length, rng)
+    wrist, elbow = move(np.array([hand.joints[WRIST, :2], hand.elbow]), matrix)
+    way = (elbow - wrist) / (np.linalg.norm(elbow - wrist) + 1e-6)
+    if not hand.whole_arm:
+        elbow = wrist + way * length * rng.uniform(0.7, 1.4)
+    _add_upper_arm(canvas, elbow, person, rng)
+    if not hand.whole_arm:
+        forearm = _stretched(wrist - 0.04 * length * way, elbow + 0.2 * length * way, 0.44 * length)
+        canvas.paste(props.dress(props.LIMBS, person.skin, rng), forearm, blur, shadow)
+
+    contrast = np.exp(rng.normal(0.03, 0.22))
+    canvas.paste(_tinted(hand.picture, hand.skin, person.skin, contrast), matrix, blur, shadow)
+    canvas.annotate(hand, matrix)
+
+    if not hand.whole_arm and rng.random() < 0.55:
+        cuff = wrist + way * length * (0.03 + rng.exponential(0.13))
+        sleeve = _stretched(cuff, elbow + 0.3 * length * way, length * rng.uniform(0.52, 0.7))
+        canvas.paste(props.dress(props.LIMBS, person.cloth, rng), sleeve, blur)
 
 
 class Composer:
@@ -62,175 +243,91 @@ class Composer:
         self.places = [photo.picture for photo in photos if photo.source in PLACES]
         self.busts = [photo for photo in photos if photo.source in BUSTS]
         self.people = [photo for photo in photos if photo.source not in PLACES + BUSTS]
-        cut = [(photo, hand) for photo in self.people for hand in photo.hands if hand.clean]
-        self.cutouts = [hand for _, hand in cut]
+        self.people_weights = _cumulative_weights(self.people)
+        clean = [(photo, hand) for photo in self.people for hand in photo.hands if hand.clean]
+        self.cutouts = [hand for _, hand in clean]
+        self.cutout_weights = _cumulative_weights([photo for photo, _ in clean])
         self.rendered = rendered
-        self.people_odds = _odds(self.people)
-        self.cutout_odds = _odds([photo for photo, _ in cut])
-        self.cloths = [props.weave(rng, _choose(self.places, rng)) for _ in range(1500)]
+        self.cloths = [props.weave(rng, _choose(self.places, rng)) for _ in range(CLOTHS)]
 
     def __call__(self, number: int, rng: Rng) -> Scene:
-        canvas = Canvas(self._backdrop(_choose(list(SIZES), rng), rng))
-        length = np.exp(rng.triangular(*np.log(HAND_LENGTHS)[[0, 0, 1]]))
+        canvas = Canvas(self._backdrop(_choose(SIZES, rng), rng))
+        shortest, longest = np.log(HAND_LENGTHS)
+        length = np.exp(rng.triangular(shortest, shortest, longest))
         kind = rng.random()
         skin = tone_colour(rng.random()) * rng.uniform(0.75, 1.1)
-        cloth = _choose(self.cloths, rng)
-        spots = rng.random((8, 2)) * canvas.size
-        if kind < 0.93:
-            bust = kind < 0.36
-            photo = (
-                _choose(self.busts, rng) if bust else _choose(self.people, rng, self.people_odds)
-            )
-            skin = skin if rng.random() < 0.3 else photo.skin
-            zoom = rng.choice(
-                [1, rng.uniform(1.3, 2.6), rng.uniform(0.5, 0.8)], p=[0.68, 0.17, 0.15]
-            )
-            spots = self._add_person(canvas, photo, zoom * length, skin, cloth, rng)
+        person = _Person(length, skin, _choose(self.cloths, rng))
+        spots: Floats = rng.random((8, 2)) * canvas.size
+
+        if kind < WITH_PERSON:
+            photo = self._choose_photo(rng, bust=kind < WITH_BUST)
+            if rng.random() >= 0.3:
+                person = person._replace(skin=photo.skin)
+            zooms = [1, rng.uniform(1.3, 2.6), rng.uniform(0.5, 0.8)]
+            zoom = rng.choice(zooms, p=[0.68, 0.17, 0.15])
+            spots = _add_person(canvas, photo, person.scaled(zoom), rng)
         for _ in range(rng.poisson(0.5)):
-            self._add_elbow(canvas, length, skin, rng)
+            _add_elbow(canvas, person, rng)
         wanted = rng.choice([0, 1, 2], p=[0.45, 0.35, 0.2]) if canvas.hands else rng.integers(1, 5)
         for _ in range(wanted):
-            self._add_hand(canvas, length * np.exp(rng.normal(0.05, 0.16)), skin, cloth, spots, rng)
-        for _ in range(rng.poisson(0.3)):
-            props.write(canvas.picture, rng, rng.uniform(8, 36))
+            self._add_hand(canvas, person.scaled(np.exp(rng.normal(0.05, 0.16))), spots, rng)
+        _add_captions(canvas, rng)
+
         picture = canvas.picture
-        if rng.random() < 0.12:
-            picture = streak(picture, rng.uniform(0.04, 0.16) * length, rng.uniform(0, np.pi))
-        return Scene(degrade(recolour(picture, rng, 1, GREY), rng, 1), canvas.instances())
+        if rng.random() < 0.12:  # the camera shakes
+            picture = motion_blur(picture, rng.uniform(0.04, 0.16) * length, rng.uniform(0, np.pi))
+        picture = recolour(picture, rng, strength=1, grey=GREY)
+        return Scene(degrade(picture, rng, strength=1), canvas.instances())
 
     def gentle(self, number: int, rng: Rng) -> Scene:
         """One person and a hand or two, in ordinary light: what a linear detector can learn."""
-        size = _choose(list(SIZES), rng)
+        size = _choose(SIZES, rng)
         bust = rng.random() < 0.35
         canvas = Canvas(props.wall(rng, size) if rng.random() < 0.6 else self._backdrop(size, rng))
-        photo = _choose(self.busts, rng) if bust else _choose(self.people, rng, self.people_odds)
+        photo = self._choose_photo(rng, bust=bust)
         length = rng.uniform(45, 100)
-        cloth = _choose(self.cloths, rng)
-        spots = self._add_person(canvas, photo, length, photo.skin, cloth, rng)
+        person = _Person(length, photo.skin, _choose(self.cloths, rng))
+        spots = _add_person(canvas, photo, person, rng)
         if bust:
             chest = spots + np.array([0, 2 * length])
-            self._add_hand(canvas, length, photo.skin, cloth, chest, rng)
-        for _ in range(rng.poisson(0.3)):
-            props.write(canvas.picture, rng, rng.uniform(8, 36))
-        return Scene(recolour(canvas.picture, rng, 0.4, 0), canvas.instances())
+            self._add_hand(canvas, person, chest, rng)
+        _add_captions(canvas, rng)
+        return Scene(recolour(canvas.picture, rng, strength=0.4, grey=0), canvas.instances())
+
+    def _choose_photo(self, rng: Rng, *, bust: bool) -> Photo:
+        return _choose(self.busts, rng) if bust else _choose(self.people, rng, self.people_weights)
 
     def _backdrop(self, size: tuple[int, int], rng: Rng) -> Frame:
         if rng.random() < 0.45:
             return props.wall(rng, size)
         room = _choose(self.places, rng)
-        middle = room.shape[1::-1] * rng.uniform(0.35, 0.65, 2)
-        zoom = np.exp(rng.uniform(-0.2, 0.7))
-        matrix = placement(middle, np.divide(size, 2), zoom, rng.normal(0, 8), rng.random() < 0.5)
+        matrix = placement(
+            source=room.shape[1::-1] * rng.uniform(0.35, 0.65, 2),
+            target=np.divide(size, 2),
+            scale=np.exp(rng.uniform(-0.2, 0.7)),
+            degrees=rng.normal(0, 8),
+            mirror=rng.random() < 0.5,
+        )
         return warp(room, matrix, size, cv2.BORDER_REFLECT)
 
-    def _add_person(
-        self, canvas: Canvas, photo: Photo, length: float, skin: Floats, cloth: Frame, rng: Rng
-    ) -> Floats:
-        """Returns points on their bare skin."""
-        focus = _choose(list(photo.spots), rng)
-        bust = photo.source in BUSTS
-        if photo.hands and rng.random() < 0.85:
-            hand = _choose(photo.hands, rng)
-            focus = centres(joint_box(hand.joints)) + hand.origin
-        turn = rng.normal(0, 10) if bust or rng.random() < 0.7 else rng.normal(0, 70)
-        scale = length / photo.hand_length * rng.uniform(0.8, 1.2)
-        target = rng.uniform((0.25, 0.2), (0.75, 0.55 if bust else 0.8)) * canvas.size
-        matrix = placement(focus, target, scale, turn, rng.random() < 0.5, rng.uniform(0.85, 1.18))
-        picture = photo.picture
-        height, width = photo.picture.shape[:2]
-        if skin is not photo.skin:
-            bare = photo.bare / np.float32(255)
-            toned = _tinted(picture, photo.skin, skin)
-            picture = cv2.blendLinear(toned, picture, bare, 1 - bare)
-        layer = cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA)
-        if photo.person is not None and (photo.crowded or bust or rng.random() < 0.6):
-            layer[..., 3] = photo.person
-        if bust:
-            top, bottom = move(
-                np.array([[width / 2, 0.72 * height], [width / 2, 2.6 * height]]), matrix
-            )
-            torso = _stretched(top, bottom, 1.1 * height * scale)
-            canvas.paste(props.dress(props.TORSOS, cloth, rng), torso)
-            cut = rng.choice((1, 0.82))  # at the chin, a neckline takes the collar's place
-            if cut < 1:
-                depth = top + (bottom - top) * rng.uniform(0.16, 0.32)
-                neck = _stretched(
-                    top - 0.04 * (bottom - top), depth, rng.uniform(0.35, 0.6) * height * scale
-                )
-                canvas.paste(props.neckline(skin, rng), neck)
-            fade = np.clip(10 * (cut - np.linspace(0, 1, height)), 0, 1)
-            layer[..., 3] = layer[..., 3] * fade[:, None]
-        canvas.paste(layer, matrix)
-        for hand in photo.hands:
-            canvas.note(hand, np.column_stack([matrix[:, :2], move(hand.origin, matrix)]))
-        canvas.doubtful += [bounds(move(corners(box), matrix)) for box in photo.doubtful]
-        return move(photo.spots, matrix)
-
-    def _add_elbow(self, canvas: Canvas, length: float, skin: Floats, rng: Rng) -> None:
-        """A bent arm that ends in no hand."""
-        elbow = rng.random(2) * canvas.size
-        angle = rng.uniform(0, 2 * np.pi)
-        for way in (_heading(angle), _heading(angle + rng.uniform(0.3, 2.6))):
-            limb = _stretched(elbow + 1.4 * length * way, elbow - 0.2 * length * way, length / 2)
-            canvas.paste(props.dress(props.FADING_LIMBS, skin * rng.uniform(0.85, 1.05), rng), limb)
-
-    def _add_hand(
-        self,
-        canvas: Canvas,
-        length: float,
-        skin: Floats,
-        cloth: Frame,
-        spots: Floats,
-        rng: Rng,
-    ) -> None:
+    def _choose_hand(self, rng: Rng) -> tuple[Hand, float]:
+        """A hand, and the degrees to turn it by. Rendered ones point every way already."""
         if rng.random() < RENDERED and self.rendered:
-            hand = _choose(self.rendered, rng)
-            turn = rng.normal(0, 10)
-        else:
-            hand = _choose(self.cutouts, rng, self.cutout_odds)
-            turn = rng.normal(0, 15 if rng.random() < 0.4 else 85)
-        kind = rng.random()
-        place = rng.uniform(0.05, 0.95, 2) * canvas.size
-        if kind < 0.3 and canvas.hands:
-            beside = _heading(rng.uniform(0, 2 * np.pi)) * rng.uniform(0.3, 0.9) * length
-            place = centres(joint_box(canvas.hands[-1].joints)) + beside
-        elif kind < 0.58:
-            place = _choose(list(spots), rng) + rng.normal(0, 0.25 * length, 2)
-        elif kind < 0.8:
-            place = spots.mean(0) + rng.normal((0, 1.4), 0.7) * length
+            return _choose(self.rendered, rng), rng.normal(0, 10)
+        hand = _choose(self.cutouts, rng, self.cutout_weights)
+        deviation = 15 if rng.random() < 0.4 else 85
+        return hand, rng.normal(0, deviation)
+
+    def _add_hand(self, canvas: Canvas, person: _Person, spots: Floats, rng: Rng) -> None:
+        hand, degrees = self._choose_hand(rng)
         matrix = placement(
-            centres(joint_box(hand.joints)),
-            place,
-            length / hand.length,
-            turn,
-            rng.random() < 0.5,
-            np.exp(rng.normal(-0.02, 0.1)),
+            source=_centre(hand.joints),
+            target=_hand_position(canvas, spots, person.hand_length, rng),
+            scale=person.hand_length / hand.length,
+            degrees=degrees,
+            mirror=rng.random() < 0.5,
+            squash=np.exp(rng.normal(-0.02, 0.1)),
         )
-        if rng.random() < 0.12:
-            skin = hand.skin
-        skin = skin * np.exp(rng.normal(0, 0.14) + rng.normal(0, 0.025, 3))
-        blur = (rng.exponential(0.09) * length * (rng.random() < 0.4), rng.uniform(0, np.pi))
-        blur = (min(blur[0], 0.35 * length), blur[1])
-        shadow = (
-            rng.uniform(0.1, 0.55) * (rng.random() < 0.6),
-            *rng.normal((0, 0.05), 0.06) * length,
-        )
-        wrist, elbow = move(np.array([hand.joints[0, :2], hand.elbow]), matrix)
-        way = (elbow - wrist) / (np.linalg.norm(elbow - wrist) + 1e-6)
-        if not hand.whole_arm:
-            elbow = wrist + way * length * rng.uniform(0.7, 1.4)
-        shoulder = elbow + 1.5 * length * _heading(rng.normal(-np.pi / 2, 1))
-        upper = props.dress(props.FADING_LIMBS, cloth if rng.random() < 0.65 else skin * 0.9, rng)
-        canvas.paste(upper, _stretched(shoulder, elbow + 0.1 * (elbow - shoulder), 0.55 * length))
-        if not hand.whole_arm:
-            forearm = _stretched(
-                wrist - 0.04 * length * way, elbow + 0.2 * length * way, 0.44 * length
-            )
-            canvas.paste(props.dress(props.LIMBS, skin, rng), forearm, blur, shadow)
-        picture = _tinted(hand.picture, hand.skin, skin, np.exp(rng.normal(0.03, 0.22)))
-        canvas.paste(picture, matrix, blur, shadow)
-        canvas.note(hand, matrix)
-        if not hand.whole_arm and rng.random() < 0.55:
-            cuff = wrist + way * length * (0.03 + rng.exponential(0.13))
-            sleeve = _stretched(cuff, elbow + 0.3 * length * way, length * rng.uniform(0.52, 0.7))
-            canvas.paste(props.dress(props.LIMBS, cloth, rng), sleeve, blur)
+        skin = hand.skin if rng.random() < 0.12 else person.skin
+        lighting = np.exp(rng.normal(0, 0.14) + rng.normal(0, 0.025, 3))
+        _paste_with_arm(canvas, hand, matrix, person._replace(skin=skin * lighting), rng)
