@@ -59,4 +59,3 @@ def hog(picture: Frame) -> Floats:
 
 
 DESCRIPTORS: dict[str, Callable[[Frame], Floats]] = {"hog": hog, "sobel": sobel}
-LENGTHS = {"hog": (CONTRAST + 1) * POOLED**2, "sobel": SIDE**2}

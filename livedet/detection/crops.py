@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from livedet.arrays import Bytes, Integers
+from livedet.arrays import Bytes
 from livedet.boxes import Boxes
-from livedet.features.pyramid import Pyramid, resample
+from livedet.features.pyramid import Grid, Pixels, Pyramid, resample
 from livedet.simd.convolution import MIDDLE, TOP
 from livedet.simd.jit import inner, kernel
 from livedet.simd.vectors import (
@@ -36,7 +36,7 @@ _reversed = shuffler(range(LANES - 1, -1, -1))
 
 
 @inner
-def _mirror(pixels: Integers, side: int) -> None:
+def _mirror(pixels: Pixels, side: int) -> None:
     for row in range(0, side * side, side):
         for x in range(0, side // 2, LANES):
             left = load(pixels, row + x, LANES)
@@ -46,19 +46,19 @@ def _mirror(pixels: Integers, side: int) -> None:
 
 
 @inner
-def sample_crop(pyramid: Pyramid, box: Boxes, cropping: Cropping, pixels: Integers) -> None:
+def sample_crop(pyramid: Pyramid, box: Boxes, cropping: Cropping, pixels: Pixels) -> None:
     side = cropping.side
     reach = max(box[2] - box[0], box[3] - box[1]) * cropping.context / 2
     left = (box[0] + box[2]) / 2 - reach
     top = (box[1] + box[3]) / 2 - reach
     step = 2 * reach / side
-    resample(pyramid, (left, top, step, step), side, side, pixels, side)
+    resample(pyramid, Grid(left, top, step, step, side, side), pixels, side)
     if cropping.mirror:
         _mirror(pixels, side)
 
 
 @inner
-def _mean_and_deviation(pixels: Integers) -> tuple[float, float]:
+def _mean_and_deviation(pixels: Pixels) -> tuple[float, float]:
     sums = squares = zeros(np.int32, LANES)
     for i in range(0, len(pixels), LANES):
         words = view(load(pixels, i, LANES), np.int32)
@@ -72,7 +72,7 @@ def _mean_and_deviation(pixels: Integers) -> tuple[float, float]:
 
 
 @inner
-def standardise(pixels: Integers, side: int, out: Bytes, pitch: int) -> None:
+def standardise(pixels: Pixels, side: int, out: Bytes, pitch: int) -> None:
     """Give a crop one mean and one deviation over all its colours, so that exposure is lost."""
     mean, deviation = _mean_and_deviation(pixels)
     gain = SPREAD / (deviation + FLAT)

@@ -10,7 +10,7 @@ from livedet.detection.candidates import Candidates
 from livedet.detection.patches import BLOCKS_ACROSS, BLOCKS_DOWN, CELL_SIDE, LEFT, TOP, Patches
 from livedet.features.colour import Palette
 from livedet.features.hog import CHANNELS, compute_cells, make_workspace
-from livedet.features.pyramid import Pyramid, grid_of
+from livedet.features.pyramid import Grid, Pyramid, grid_of
 from livedet.model.bank import BLOCK, Bank
 from livedet.simd.convolution import ROWS, WIDTH, Inputs, Outputs, PackedFilters, convolve, pack
 from livedet.simd.jit import inner, kernel
@@ -233,8 +233,8 @@ def _scan(job: Job, pyramid: Pyramid, bank: _PackedBank, plan: _Plan, found: Can
         columns = across * BLOCK - 1 + bank.columns
         pitch = columns * CHANNELS
         cells = np.empty(rows * pitch, np.uint8)
-        grid = (patch[LEFT], patch[TOP], patch[CELL_SIDE], patch[CELL_SIDE])
-        compute_cells(pyramid, grid, rows, columns, bank.palette, make_workspace(columns), cells)
+        grid = Grid(patch[LEFT], patch[TOP], patch[CELL_SIDE], patch[CELL_SIDE], rows, columns)
+        compute_cells(pyramid, grid, bank.palette, make_workspace(columns), cells)
 
         blocks = _blocks(bank, cells, pitch, down, across)
         keys = np.empty(down * across, np.int32)
@@ -257,7 +257,7 @@ def _margins(pyramid: Pyramid, bank: _PackedBank, windows: Boxes) -> Floats:
     margins = np.empty((len(windows), batch.margins.starts[1]), np.float32)
     for i in range(len(windows)):
         grid = grid_of(windows[i], bank.rows, bank.columns)
-        compute_cells(pyramid, grid, bank.rows, bank.columns, bank.palette, work, window.data)
+        compute_cells(pyramid, grid, bank.palette, work, window.data)
         _score(bank.filters, window, batch)
         for mode in range(margins.shape[1]):
             margins[i, mode] = batch.margins.data[mode]

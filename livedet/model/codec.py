@@ -54,7 +54,7 @@ class Scalar:
     """An array of no dimensions, which is read as a plain Python value."""
 
     written: type[np.generic]
-    accepted: type[np.generic]
+    accepted: Any  # any subtype of this is read
 
     def write(self, value: Value, name: str) -> Arrays:
         return Array(self.written, 0).write(value, name)

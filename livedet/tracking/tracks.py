@@ -40,8 +40,9 @@ class Tracks:
                 track.update(seen[pairs[i]], elapsed, crowded[i])
             else:
                 self.lost_one |= track.shown and not track.age
-                hidden = (inside(expected[i], seen[j].box) for j in pairs.values())
-                track.coast(elapsed, max(hidden, default=0) > self._settings.occluded_inside)
+                hidden = [inside(expected[i], seen[j].box) for j in pairs.values()]
+                occluded = any(share > self._settings.occluded_inside for share in hidden)
+                track.coast(elapsed, occluded)
         self.alive = [track for track in self.alive if track.worth_keeping]
         for j, observation in enumerate(seen):
             if j not in pairs.values() and self._starts_a_track(observation):

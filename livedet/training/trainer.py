@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from livedet.training.validation import Validator
 from livedet.training.verifiers import TRAINERS, VerifierTask
 
 log = logging.getLogger("livedet")
-Item = TypeVar("Item")
 USUAL_MODES = 64  # where no pictures can be held out to choose the number
 USELESS = 0.25  # an F-measure
 
@@ -121,6 +120,6 @@ def _add_box_regressor(
     return max(choices, key=lambda choice: validator.evaluate(choice).mean_overlap())
 
 
-def _several(given: Item | Sequence[Item]) -> list[Item]:
-    several = isinstance(given, Sequence) and not isinstance(given, str)
-    return list(given) if several else [given]  # type: ignore[arg-type, list-item]
+def _several(given: Any) -> list[Any]:
+    """One name or path stands for a list of one."""
+    return list(given) if isinstance(given, Sequence) and not isinstance(given, str) else [given]

@@ -148,7 +148,7 @@ def _input(problem: Problem, i: int, cell: int) -> Lanes:
 
 
 @inner
-def _products(problem: Problem, i: int, weights: Floats, scratch: Floats) -> tuple[float, float]:
+def _products(problem: Problem, i: int, weights: Floats, scratch: Numbers) -> tuple[float, float]:
     """x' V phi and x' x for one tuple."""
     phi = problem.phi[problem.owner[i]]
     mask = problem.masks[problem.owner[i]]
