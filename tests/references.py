@@ -1,4 +1,4 @@
-"""Plain NumPy twins of the fast paths."""
+"""Plain NumPy twins of the fast paths that several tests need."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -8,6 +8,7 @@ from livedet.boxes import inside, iou
 from livedet.detection.candidates import Candidates
 from livedet.features import colour, hog
 from livedet.model.bank import BLOCK
+from livedet.model.network import INPUT
 
 
 def octaves(frame, shrink, count):
@@ -83,7 +84,7 @@ def exhaustive_scan(bank, pyramid, patches):
     boxes = []
     margins = []
     modes = []
-    for left, top, cell, down, across in patches:
+    for left, top, cell, across, down in patches:
         rows, columns = (
             int(blocks) * BLOCK - 1 + cells
             for blocks, cells in zip((down, across), bank.window.shape, strict=True)
@@ -116,17 +117,17 @@ def suppress(boxes, scores, limit, overlap, nested):
     return kept
 
 
-def run_net(net, inputs):
+def run_network(network, inputs):
     """Each head's outputs for one crop."""
-    maps = {-1: inputs}
-    heads = []
-    for i, layer in enumerate(net.layers):
-        source = maps[net.sources[i]]
-        pad = int(layer.weights.shape[1] == 3)
-        source = np.pad(
-            source, ((pad, pad), (pad, pad), (0, 0)), constant_values=64 * (net.sources[i] < 0)
-        )
-        values = apply_layer(layer, source, net.strides[i])
-        maps[i] = to_bytes(values, layer.width)
-        heads += [values] * (i not in net.sources)
-    return heads
+    maps = {INPUT: inputs}
+    floats = {}
+    for number, layer in enumerate(network.layers):
+        border = [(layer.padding,) * 2] * 2 + [(0, 0)]
+        zero = 64 if layer.source == INPUT else 0
+        source = np.pad(maps[layer.source], border, constant_values=zero)
+        floats[number] = apply_layer(layer.filters, source, layer.stride)
+        maps[number] = to_bytes(floats[number], layer.filters.width)
+    return {
+        head.name: floats[head.layer][..., head.first : head.first + head.channels]
+        for head in network.heads
+    }

@@ -82,6 +82,7 @@ def placement(
     target: Numbers,
     scale: float,
     degrees: float,
+    *,
     mirror: bool = False,
     squash: float = 1,
 ) -> Affine:

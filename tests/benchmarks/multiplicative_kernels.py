@@ -34,8 +34,8 @@ def flat(cells):
     return cells.reshape(len(cells), -1).astype(np.float32)
 
 
-def scores(machine, modes, cells):
-    filters, bias = machine.detectors(modes)
+def scores(svm, modes, cells):
+    filters, bias = svm.detectors(modes)
     return np.concatenate(
         [
             flat(part) @ flat(filters).T + bias
@@ -46,29 +46,29 @@ def scores(machine, modes, cells):
 
 def train(examples, background, distance, eta, rank, cost, rng, rivals=False):
     """Figure 2, on a fixed set of background windows."""
-    machine = start_svm(
-        examples, kernels.embed(examples, distance, eta, rank, rng), background, rng
-    )
+    svm = start_svm(examples, kernels.embed(examples, distance, eta, rank, rng), background, rng)
 
     def false_positives():
         modes = rng.permutation(len(examples))[:1500]
-        margins = scores(machine, modes, background)
+        margins = scores(svm, modes, background)
         chosen = rng.permutation(np.flatnonzero(margins.max(1) > -0.9))[:4000]
         mistakes = background[chosen], modes[margins[chosen].argmax(1)]
-        return (
-            with_rivals(machine, mistakes, modes, np.arange(len(examples))) if rivals else mistakes
-        )
+        return with_rivals(svm, mistakes, modes, np.arange(len(examples))) if rivals else mistakes
 
-    bootstrap(machine, false_positives, cost, 5 + rivals, rng)
-    return machine
+    bootstrap(svm, false_positives, cost, 5 + rivals, rng)
+    return svm
 
 
 def detection_rate(objects, background, false_rate):
     return float(np.mean(objects > np.quantile(background, 1 - false_rate, method="higher")))
 
 
-def cut(scenes, window, rng, shake=0, context=3):
-    parts = (cut_examples(s, window, PALETTE, rng, context, shake) for s in scenes if s.objects)
+def cut(scenes, window, rng, jitter=0, context=3):
+    parts = (
+        cut_examples(s, window, PALETTE, rng, context=context, jitter=jitter)
+        for s in scenes
+        if s.objects
+    )
     return Examples.joined(list(parts))
 
 
@@ -147,11 +147,9 @@ def two_angles():
     for name, rivals in (("with rival poses", True), ("as in the paper", False)):
         drawing = deepcopy(rng)
         distance = kernels.pose_distance([False, False])
-        machine = train(
-            examples, background, distance, 12, 64, 10 if rivals else 3, drawing, rivals
-        )
+        svm = train(examples, background, distance, 12, 64, 10 if rivals else 3, drawing, rivals)
         modes = drawing.permutation(len(examples))[:200]
-        found, false = (scores(machine, modes, cells) for cells in (tests.cells, negatives))
+        found, false = (scores(svm, modes, cells) for cells in (tests.cells, negatives))
         errors = np.abs(examples.pose[modes[found.argmax(1)]] - tests.pose).mean(0)
         row(name, detection_rate(found.max(1), false.max(1), 2e-4), *errors.tolist())
 
@@ -179,7 +177,7 @@ def hand_crops():
         ]
         return Scene(scene.picture[:, ::-1], objects)
 
-    examples = cut([*scenes, *map(mirrored, scenes)], window, rng, shake=1)
+    examples = cut([*scenes, *map(mirrored, scenes)], window, rng, jitter=1)
     tests = cut(
         (record.load() for record in read_dataset([DATA / "hands/dev-signing"]).records),
         window,
@@ -188,8 +186,8 @@ def hand_crops():
     background, negatives = (
         cut(patches(half, 5000, 1, rng), window, rng).cells for half in places(rng)
     )
-    machine = train(examples, background, kernels.chamfer_distance, 4, 48, 3, rng)
-    modes = ModeTree(machine, rng.permutation(len(examples))).medoids(1242)
+    svm = train(examples, background, kernels.chamfer_distance, 4, 48, 3, rng)
+    modes = ModeTree(svm, rng.permutation(len(examples))).medoids(1242)
 
     def linear(cells):
         return line.decision_function(flat(cells) / 1000)
@@ -208,7 +206,7 @@ def hand_crops():
         parts.append((fitted(SVC(C=10), flat(members.cells * mask), flat(background * mask)), mask))
     heading("method", "detection at 5%", "at 1%")
     for name, score in (
-        ("multiplicative", lambda cells: scores(machine, modes, cells).max(1)),
+        ("multiplicative", lambda cells: scores(svm, modes, cells).max(1)),
         ("one linear SVM", linear),
         ("50 partitions", partitioned),
     ):
@@ -258,13 +256,13 @@ def car_views():
     tests, truth = cars("test")
     background = backgrounds(paths[: len(paths) // 2])
     negatives = backgrounds(paths[len(paths) // 2 :])
-    machine = train(examples, background, whitened_distance(examples), 8, 400, 1, rng)
-    tree = ModeTree(machine, np.arange(len(examples)))
+    svm = train(examples, background, whitened_distance(examples), 8, 400, 1, rng)
+    tree = ModeTree(svm, np.arange(len(examples)))
     heading("modes", "view accuracy", "with standardised scores", "detection at 1%")
     for count in (400, 600, 800):
         modes = tree.medoids(count)
         found, usual, false = (
-            scores(machine, modes, c) for c in (tests.cells, examples.cells, negatives)
+            scores(svm, modes, c) for c in (tests.cells, examples.cells, negatives)
         )
         ways = found, (found - usual.mean(0)) / usual.std(0)
         accuracies = (float(np.mean(views[modes[way.argmax(1)]] == truth)) for way in ways)

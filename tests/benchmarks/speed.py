@@ -132,7 +132,7 @@ def with_modes(model, count):
         name: getattr(model.modes, name)[index]
         for name in ("label", "pose", "masks", "support", "origin", "origin_boxes")
     }
-    verifier = replace(model.verifier, signatures=model.verifier.signatures[:, index])
+    verifier = replace(model.verifier, mode_weights=model.verifier.mode_weights[:, index])
     return replace(model, bank=bank, modes=replace(model.modes, **rows), verifier=verifier)
 
 

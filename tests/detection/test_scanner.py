@@ -4,7 +4,7 @@ import pytest
 import references
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import DATA, hand_frame, needs_data
+from samples import DATA, SIZE, hand_frame, needs_data
 
 import livedet
 from livedet import boxes as geometry
@@ -15,7 +15,8 @@ from livedet.model.bank import BLOCK, Window
 
 
 def test_an_open_gate_gives_the_exhaustive_scan(detector):
-    pyramid, patches = detector.prepare(hand_frame()[0])
+    pyramid = detector.pyramid(hand_frame()[0])
+    patches = cover_frame(detector.model.bank.window, 3, SIZE, detector.model.sizes.within(*SIZE))
     patches = np.rint(4 * patches[3:]) / 4  # exact in the reference's single precision
     fast = Scanner(detector.model.bank, 2).scan(pyramid, patches, Gate(1, 0))
     slow = references.exhaustive_scan(detector.model.bank, pyramid, patches)
@@ -30,7 +31,7 @@ def test_an_open_gate_gives_the_exhaustive_scan(detector):
 @pytest.mark.parametrize("verifier", ["auto", "none"])
 def test_the_gate_keeps_the_exhaustive_scans_detections(verifier):
     fast, slow = (livedet.Detector(verifier=verifier) for _ in range(2))
-    slow.gate = Gate(1, 0)
+    slow._verifier.needs = slow._verifier.needs._replace(gate=Gate(1, 0))
     kept = []
     for path in sorted((DATA / "hands/dev-signing").glob("*/*.jpg")):
         frame = cv2.imread(str(path))
@@ -53,12 +54,12 @@ def test_suppression_is_greedy(seed, count, limit, overlap, nested):
     boxes = geometry.centred(rng.uniform(0, 90, (count, 2)), rng.uniform(5, 60, (count, 2)))
     scores = rng.random(count)
     nested += 0.01 * (nested > 0.999)
-    kept = suppress_overlaps(boxes, scores, limit, overlap, nested)
+    kept = suppress_overlaps(boxes, scores, limit, overlap, nested=nested)
     assert kept.tolist() == references.suppress(boxes, scores, limit, overlap, nested)
 
 
 def windows_of(patches, window):
-    for left, top, cell, down, across in patches:
+    for left, top, cell, across, down in patches:
         y, x = np.indices((int(down) * BLOCK, int(across) * BLOCK)).reshape(2, -1)
         centres = (left, top) + cell * (np.column_stack([x, y]) + np.array(window.shape[::-1]) / 2)
         yield geometry.centred(centres, np.full(centres.shape, cell * window.span))
@@ -76,7 +77,7 @@ def test_some_window_fits_any_object_in_the_frame(width, height, across, down, s
     box = geometry.centred(
         size / 2 + np.array([across * (width - size), down * (height - size)]), np.full(2, size)
     )
-    everywhere = cover_frame(window, width, height, 40, 200)
+    everywhere = cover_frame(window, 3, (width, height), (40, 200))
     for patches in (everywhere, cover_objects(window, everywhere, box[None])):
         assert (
             max(geometry.iou(box, windows).max() for windows in windows_of(patches, window)) > 0.68

@@ -1,6 +1,7 @@
 import io
 import json
 import zipfile
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,10 +12,13 @@ from samples import ROOT
 
 import livedet
 from livedet.categories.index import Categories, Sample
+from livedet.model import schema
+from livedet.model.features import FeatureSettings
+from livedet.model.migrations import MIGRATIONS
 from livedet.model.model import locate
 
 FIXTURES = ROOT / "tests/fixtures"
-MODELS = ["bank", "kernel-boost", "network"]
+MODELS = ["bank", "box-regressor", "kernel-boost", "network"]
 PICTURE = cv2.imread(str(FIXTURES / "sign.png"))
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text())
 
@@ -39,44 +43,102 @@ def test_a_version_1_index_still_gives_its_result():
     )
 
 
+def resaved(kind, folder):
+    """A released file, in the current format."""
+    loader = Categories if kind == "index" else livedet.Model
+    loader.load(FIXTURES / f"{kind}-1.npz").save(folder / "new.npz")
+    return folder / "new.npz"
+
+
+@pytest.mark.parametrize("kind", [*MODELS, "index"])
+def test_a_version_1_file_opens_whole(tmp_path, kind):
+    def contents(array):
+        return array.dtype.kind, array.shape, array.tobytes()
+
+    with np.load(resaved(kind, tmp_path)) as new, np.load(FIXTURES / f"{kind}-1.npz") as old:
+        assert new["version"] == schema.VERSION
+        kept = {contents(array) for array in new.values()}
+        lost = [name for name, array in old.items() if contents(array) not in kept]
+    restated = ("version", ".kind", ".sources", ".strides")
+    assert [name for name in lost if not name.endswith(restated)] == []
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_a_migrated_model_gives_the_same_detections_once_saved(tmp_path, kind):
+    old = livedet.Detector(FIXTURES / f"{kind}-1.npz", threshold=0.01)(PICTURE)
+    new = livedet.Detector(resaved(kind, tmp_path), threshold=0.01)(PICTURE)
+    for name in ("xyxy", "score", "mode", "soft_masks"):
+        np.testing.assert_array_equal(getattr(new, name), getattr(old, name))
+
+
+def test_every_older_version_has_a_migration():
+    assert sorted(MIGRATIONS) == list(range(1, schema.VERSION))
+
+
 def test_saving_loses_nothing(tmp_path):
     livedet.Model.load("hands").save(tmp_path / "copy")
-    before = np.load(locate("hands"))
-    after = np.load(tmp_path / "copy")
-    assert before.files == after.files
-    for name in before:
-        np.testing.assert_array_equal(before[name], after[name])
+    with np.load(locate("hands")) as before, np.load(tmp_path / "copy") as after:
+        assert before.files == after.files
+        for name in before:
+            np.testing.assert_array_equal(before[name], after[name])
     assert locate("hands").stat().st_size < 5e6
 
 
-def altered(tmp_path, kind, change):
-    arrays = dict(np.load(FIXTURES / f"{kind}-1.npz"))
+def test_the_levels_in_a_file_decide_the_scan(tmp_path):
+    model = livedet.Model.load(FIXTURES / "bank-1.npz")
+    bank = replace(model.bank, features=FeatureSettings(levels_per_octave=6))
+    replace(model, bank=bank).save(tmp_path / "fine.npz")
+    usual = livedet.Detector(model, threshold=0)(PICTURE)
+    fine = livedet.Detector(tmp_path / "fine.npz", threshold=0)(PICTURE)
+    assert fine.label[0] == usual.label[0]
+    assert fine.score[0] > usual.score[0]  # twice the windows vote for it
+
+
+def altered(tmp_path, kind, change, current=False):
+    with np.load(resaved(kind, tmp_path) if current else FIXTURES / f"{kind}-1.npz") as file:
+        arrays = dict(file)
     change(arrays)
     np.savez(tmp_path / "odd.npz", **arrays)
     return tmp_path / "odd.npz"
 
 
+BAD_IN_ANY_VERSION = [
+    ("version", lambda old: old + 9, "newer"),
+    ("model.bank.mixing.bias", lambda old: old * np.nan, "non-finite"),
+    ("model.bank.mixing.scale", lambda old: old + 1e38, "huge"),
+    ("model.bank.components.weights", lambda old: old[:, 1:], "do not fit"),
+    ("model.bank.window.rows", lambda old: old + 10**9, "window"),
+    ("model.bank.palette", lambda old: old[:2], "palette"),
+    ("model.bank.boxes", lambda old: old * 0, "box"),
+    ("model.modes.label", lambda old: old.astype(object), "pickled"),
+    ("model.modes.masks", lambda old: old.astype(float), "float64"),
+    ("model.verifier.kind", lambda old: "os.system", "unknown kind"),
+]
+BAD_IN_VERSION_1 = [
+    ("model.verifier.judge.sources", lambda old: old[::-1], "miswired"),
+    ("model.verifier.sifter.side", lambda old: old * 2, "no score"),
+]
+BAD_NOW = [
+    ("model.bank.features.cell", lambda old: old * 2, "8-pixel cells"),
+    ("model.verifier.first_stage.layers.1.kind", lambda old: "attention", "unknown kind"),
+    ("model.verifier.first_stage.layers.1.source", lambda old: old + 2, "miswired"),
+    ("model.verifier.second_stage.heads.1.channels", lambda old: old + 99, "heads do not fit"),
+    ("model.verifier.second_stage.heads.1.layer", lambda old: old * 0, "miswired"),
+    ("model.verifier.second_stage.heads.1.name", lambda old: "corners", "no box"),
+]
+
+
 @pytest.mark.parametrize(
-    ("name", "change", "cause"),
-    [
-        ("version", lambda old: old + 1, "newer"),
-        ("model.bank.mixing.bias", lambda old: old * np.nan, "non-finite"),
-        ("model.bank.mixing.scale", lambda old: old + 1e38, "huge"),
-        ("model.bank.components.weights", lambda old: old[:, 1:], "do not fit"),
-        ("model.bank.window.rows", lambda old: old + 10**9, "window"),
-        ("model.bank.palette", lambda old: old[:2], "palette"),
-        ("model.bank.boxes", lambda old: old * 0, "box"),
-        ("model.modes.label", lambda old: old.astype(object), "pickled"),
-        ("model.modes.masks", lambda old: old.astype(float), "float64"),
-        ("model.verifier.judge.sources", lambda old: old[::-1], "miswired"),
-        ("model.verifier.sifter.side", lambda old: old * 2, "verdict"),
-        ("model.verifier.kind", lambda old: "os.system", "unknown kind"),
-    ],
+    ("current", "name", "change", "cause"),
+    [(False, *case) for case in BAD_IN_ANY_VERSION + BAD_IN_VERSION_1]
+    + [(True, *case) for case in BAD_IN_ANY_VERSION + BAD_NOW],
 )
-def test_a_bad_array_is_named(tmp_path, name, change, cause):
-    path = altered(tmp_path, "network", lambda arrays: arrays.update({name: change(arrays[name])}))
+def test_a_bad_array_is_named(tmp_path, current, name, change, cause):
+    def spoil(arrays):
+        arrays[name] = change(arrays[name])
+
     with pytest.raises(livedet.LivedetError, match=f"odd.npz.*{cause}"):
-        livedet.Detector(path)
+        livedet.Detector(altered(tmp_path, "network", spoil, current))
 
 
 def test_a_file_that_is_huge_once_unpacked_is_refused(tmp_path):
@@ -130,8 +192,9 @@ CHANGES = [
 @given(
     st.sampled_from([*MODELS, "index"]),
     st.lists(st.tuples(st.integers(0, 999), st.sampled_from(CHANGES)), min_size=1, max_size=2),
+    st.booleans(),
 )
-def test_any_altered_file_is_refused_or_runs(tmp_path, kind, changes):
+def test_any_altered_file_is_refused_or_runs(tmp_path, kind, changes, current):
     def change(arrays):
         for number, function in changes:
             name = sorted(arrays)[number % len(arrays)]
@@ -142,7 +205,7 @@ def test_any_altered_file_is_refused_or_runs(tmp_path, kind, changes):
             if arrays[name] is None:
                 del arrays[name]
 
-    path = altered(tmp_path, kind, change)
+    path = altered(tmp_path, kind, change, current)
     try:
         loaded = (
             Categories.load(path) if kind == "index" else livedet.Detector(path, threshold=0.01)

@@ -8,7 +8,7 @@ from llvmlite import binding, ir
 from numba.core.codegen import CPUCodeLibrary
 
 import livedet
-from livedet.simd.products import CHOICES, I8, I32, I64, emit_tile
+from livedet.simd.products import CHOICES, I8, I32, I64, Footprint, emit_tile
 
 
 def assembly(code):
@@ -26,7 +26,7 @@ def dot_product_tile():
     source, weights, count = function.args
     using = next(choice for choice in CHOICES if choice.name == "NEON dot")
     sites = [builder.gep(source, [I64(64 * i)]) for i in range(8)]
-    total, *others = emit_tile(builder, using, sites, [weights], count, count, count)
+    total, *others = emit_tile(builder, using, sites, [weights], Footprint(count, count, count))
     for other in others:
         total = builder.xor(total, other)
     builder.ret(total)

@@ -11,14 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import ROOT
 
-from livedet.simd.convolution import Filters, convolve, pack
+from livedet.simd.convolution import Filters, Inputs, Outputs, convolve, pack
 from livedet.simd.jit import kernel
 from livedet.simd.vectors import FEATURES
 
 
 @kernel
-def apply(layers, source, starts, pitch, target, ends):
-    convolve(layers, 0, source, starts, pitch, target, ends)
+def apply(filters, source, target):
+    convolve(filters, 0, source, target)
 
 
 @given(
@@ -42,7 +42,8 @@ def test_convolution_is_exact(seed, filters, size, words, extra):
     for wanted in (expected, references.to_bytes(expected)):
         target = np.zeros((extra + 1, extra + 1, layer.width), wanted.dtype)
         ends = np.arange(len(starts), dtype=np.int32) * layer.width
-        apply(pack([layer]), inputs.ravel(), starts, inputs.strides[0], target.ravel(), ends)
+        source = Inputs(inputs.ravel(), starts, inputs.strides[0])
+        apply(pack([layer]), source, Outputs(target.ravel(), ends))
         np.testing.assert_array_equal(target[..., :filters], wanted)
 
 

@@ -1,33 +1,33 @@
 import subprocess
 import sys
 
-FAILING_HELPER = """
+FAILING_WORKER = """
 import numpy as np
-from livedet.simd.threadpool import _count, _watch, first_task, next_task, share
+from livedet.simd.threadpool import _increment, _poll, first_task, next_task, run_tasks
 from livedet.simd.jit import kernel
 
 @kernel
-def work(turn, arrivals, fail):
-    task = first_task(turn)
+def work(job, arrivals, fail):
+    task = first_task(job)
     while task >= 0:
-        _count(arrivals, 0)
-        while _watch(arrivals, 0) < turn.tasks:  # so that each thread takes one task
+        _increment(arrivals, 0)
+        while _poll(arrivals, 0) < job.tasks:  # so that each thread takes one task
             pass
-        if fail and turn.helping:
+        if fail and job.on_worker:
             raise MemoryError("no room")
-        task = next_task(turn)
+        task = next_task(job)
 
-share(work, 1, 1, np.zeros(1, np.int64), False)
+run_tasks(work, 1, 1, np.zeros(1, np.int64), False)
 try:
-    share(work, 2, 2, np.zeros(1, np.int64), True)
+    run_tasks(work, 2, 2, np.zeros(1, np.int64), True)
 except MemoryError as error:
     print(error)
-share(work, 2, 2, np.zeros(1, np.int64), False)
-print("the helper still works")
+run_tasks(work, 2, 2, np.zeros(1, np.int64), False)
+print("the worker still works")
 """
 
 
-def test_an_error_on_a_helper_is_raised_in_the_caller(tmp_path):
-    (script := tmp_path / "script.py").write_text(FAILING_HELPER)
+def test_an_error_on_a_worker_is_raised_in_the_caller(tmp_path):
+    (script := tmp_path / "script.py").write_text(FAILING_WORKER)
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=90)
-    assert done.stdout.splitlines() == ["no room", "the helper still works"], done.stderr
+    assert done.stdout.splitlines() == ["no room", "the worker still works"], done.stderr

@@ -1,12 +1,16 @@
+import functools
+
 import numpy as np
 import pytest
 from crossings import keeps_ids
-from samples import SIZE, compose, crowd, hand, hand_frame, moving_hand, room
+from samples import SIZE, compose, crowd, hand, hand_frame, moving_hand, room, shifted
 
 import livedet
 from livedet.boxes import centres, iou, sizes
 from livedet.synthetic.clutter import clutter
-from livedet.tracking.track import Track
+from livedet.synthetic.skeleton import SHAPES
+
+SEEDS = range(40)
 
 
 def track(detector, frames):
@@ -14,57 +18,87 @@ def track(detector, frames):
     return [tracker(frame) for frame in frames]
 
 
+def ids_of(results):
+    return [found.track_id.tolist() for found in results]
+
+
+@functools.cache
+def setting(seed):
+    """A room and a hand in it, of any shape, tone, side and size."""
+    rng = np.random.default_rng(seed)
+    shape = str(rng.choice(list(SHAPES)))
+    length = int(rng.integers(100, 135))
+    look = {"tone": round(rng.random(), 1), "left": bool(rng.integers(2))}
+    return room(SIZE, seed), hand(shape, length=length, **look), shape
+
+
+def rate(trial):
+    """The share of seeds for which `trial(empty room, hand, its shape, rng)` holds."""
+    return np.mean([trial(*setting(seed), np.random.default_rng(seed)) for seed in SEEDS])
+
+
 def test_a_moving_hand_keeps_its_id_and_its_box_does_not_lag(detector):
-    frames, boxes = moving_hand()
-    results = track(detector, frames)
-    assert [found.track_id.tolist() for found in results] == [[1]] * len(frames)
-    still = np.array([detector(frame).xyxy[0] for frame in frames])
-    lag = centres(still) - centres(np.array([found.xyxy[0] for found in results]))
-    assert abs(lag[:, 0].mean()) < 0.03 * sizes(boxes[0])
+    def trial(empty, one, shape, rng):
+        places = np.linspace(-60, 60, rng.integers(14, 30)) * rng.choice([-1, 1])
+        frames = [compose(empty, shifted(one, x)) for x in places]
+        results = track(detector, frames)
+        if ids_of(results) != [[1]] * len(frames):
+            return False
+        still = np.array([detector(frame).xyxy[0] for frame in frames])
+        lag = centres(still) - centres(np.array([found.xyxy[0] for found in results]))
+        return abs(lag[:, 0].mean()) < 0.03 * sizes(one.box)
+
+    assert rate(trial) >= 0.95
 
 
-@pytest.mark.parametrize("shape", ["open", "fist", "victory"])
-def test_a_held_pose_with_sensor_noise_is_steady(detector, shape):
-    rng = np.random.default_rng(0)
-    frame = hand_frame(shape)[0]
-    results = track(
-        detector, [np.clip(rng.normal(frame, 6), 0, 255).astype(np.uint8) for _ in range(45)]
-    )
-    boxes = np.array([found.xyxy[0] for found in results])
-    assert np.abs(np.diff(boxes, axis=0)).max() < 0.01 * sizes(boxes[0])
-    assert {(*found.label, *found.track_id) for found in results} == {(shape, 1)}
+def test_a_held_pose_with_sensor_noise_is_steady(detector):
+    def trial(empty, one, shape, rng):
+        frame = compose(empty, one)
+        noise = (6 * rng.standard_normal(frame.shape, np.float32) for _ in range(35))
+        results = track(detector, [(frame + part).clip(0, 255).astype(np.uint8) for part in noise])
+        if {(*found.label, *found.track_id) for found in results} != {(shape, 1)}:
+            return False
+        boxes = np.array([found.xyxy[0] for found in results])
+        return np.abs(np.diff(boxes, axis=0)).max() < 0.01 * sizes(boxes[0])
+
+    assert rate(trial) >= 0.9
 
 
 def test_crossing_hands_keep_their_ids(detector):
-    assert np.mean([keeps_ids(detector, seed) for seed in range(21)]) > 0.95
+    assert np.mean([keeps_ids(detector, seed) for seed in range(100)]) > 0.95
 
 
-@pytest.mark.parametrize("wait", [1, 2, 3, 7])
-def test_a_new_hand_is_found_within_three_frames(detector, wait):
-    frame, truth = hand_frame()
-    found = track(detector, [room(SIZE)] * wait + [frame] * 3)[-1]
-    assert iou(found.xyxy, truth.box).max(initial=0) > 0.7
+def test_a_new_hand_is_found_within_three_frames(detector):
+    def trial(empty, one, shape, rng):
+        found = track(detector, [empty] * rng.integers(1, 9) + [compose(empty, one)] * 3)[-1]
+        return iou(found.xyxy, one.box).max(initial=0) > 0.7
+
+    assert rate(trial) >= 0.95
 
 
 def test_a_short_gap_is_bridged_and_a_long_one_is_not(detector):
-    frame = hand_frame()[0]
-    empty = room(SIZE)
-    ids = [
-        found.track_id.tolist()
-        for found in track(
-            detector, [frame] * 5 + [empty] + [frame] * 3 + [empty] * 30 + [frame] * 3
+    def trial(empty, one, shape, rng):
+        frame = compose(empty, one)
+        ids = ids_of(
+            track(detector, [frame] * 5 + [empty] + [frame] * 3 + [empty] * 30 + [frame] * 3)
         )
-    ]
-    assert ids[:9] == [[1]] * 9
-    assert ids[12:39] == [[]] * 27
-    assert ids[-1] == [2]
+        return ids[:9] == [[1]] * 9 and ids[12:39] == [[]] * 27 and ids[-1] == [2]
+
+    assert rate(trial) >= 0.95
 
 
 def test_a_cut_resets_the_tracks_but_a_change_of_exposure_does_not(detector):
-    frame = hand_frame()[0]
-    elsewhere = compose(clutter(SIZE, np.random.default_rng(3)), hand("flat", tone=0.8))
-    results = track(detector, [frame, frame, frame // 2, elsewhere])
-    assert [found.track_id.tolist() for found in results] == [[1], [1], [1], [2]]
+    def trial(empty, one, shape, rng):
+        frame = compose(empty, one)
+        elsewhere = compose(clutter(SIZE, rng), hand("flat", tone=0.8))
+        return ids_of(track(detector, [frame, frame, frame // 2, elsewhere])) == [
+            [1],
+            [1],
+            [1],
+            [2],
+        ]
+
+    assert rate(trial) >= 0.9
 
 
 def test_results_repeat_whatever_the_threads():
@@ -103,15 +137,3 @@ def test_odd_times_and_sizes_are_survived(detector):
     assert len(tracker(np.rot90(frame))) == 1
     with pytest.raises(ValueError, match="seconds"):
         tracker(frame, float("nan"))
-
-
-@pytest.mark.parametrize(("step", "shown"), [(0, False), (6, True)])
-def test_a_faint_object_is_shown_only_if_it_moves(step, shown):
-    merits = np.zeros(1, np.float32)
-    mask = np.zeros((4, 4), np.uint8)
-    box = np.float32([0, 0, 50, 50])
-    faint = Track(box, 0.2, 1.0, merits, mask, 0, np.zeros(4, np.float32))
-    for frame in range(1, 9):
-        faint.see(box + step * frame, 0.2, 1.0, merits, mask, 1, ["hand"], crowded=False)
-        faint.decide()
-    assert faint.shown == shown

@@ -14,6 +14,7 @@ import livedet
 from livedet.boxes import iou
 from livedet.datasets.reading import read_dataset
 from livedet.datasets.scenes import Instance, Scene
+from livedet.detection.box_regression import regress_boxes
 from livedet.evaluation.metrics import Evaluation
 from livedet.features.colour import NO_COLOUR
 from livedet.features.pyramid import build_pyramid
@@ -113,7 +114,7 @@ def test_chamfer_distance_sees_shape_and_not_tone():
             NO_COLOUR,
             np.random.default_rng(0),
             context=2,
-            shake=0,
+            jitter=0,
         )
 
     examples = Examples.joined([example("open", 0.3), example("open", 0.9), example("fist", 0.3)])
@@ -194,13 +195,17 @@ def test_a_trial_of_the_recipe_runs_and_replaces_no_weights(tmp_path):
     assert shipped.read_bytes() == (ROOT / "weights/hands.npz").read_bytes()
 
 
-def test_a_refit_moves_loose_boxes_onto_their_objects(signs, sign_model):
+def test_a_regressor_moves_loose_boxes_onto_their_objects(signs, sign_model):
     model = livedet.Model.load(sign_model)
     dataset = read_dataset([signs])
-    stager = SceneComposer(dataset.records, model.bank.window, model.sizes, False, dataset.problems)
-    bank = replace(model.bank, refit=train_box_regressor(SceneStream(stager), model.bank, 0.5))
+    composer = SceneComposer(
+        dataset.records, model.bank.window, model.sizes, False, dataset.problems
+    )
+    bank = replace(
+        model.bank, box_regressor=train_box_regressor(SceneStream(composer), model.bank, 0.5)
+    )
     gains = []
     for picture, box, _ in map(sign_scene, range(500, 520)):
         loose = (box + np.array([6, -5, 9, -2]))[None].astype(np.float32)
-        gains.append(iou(bank.refitted(build_pyramid(picture), loose), box) - iou(loose, box))
+        gains.append(iou(regress_boxes(bank, build_pyramid(picture), loose), box) - iou(loose, box))
     assert np.mean(gains) > 0.05

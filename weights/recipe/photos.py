@@ -70,7 +70,7 @@ def _bones(joints: Floats, length: float, shape: tuple[int, ...]) -> Mask:
 def _open_length(joints: Floats) -> float:
     """From wrist to fingertip, were the hand open."""
     palm = np.linalg.norm(joints[MIDDLE_KNUCKLE] - joints[WRIST])
-    return max(1.9 * palm, 0.9 * sizes(joint_box(joints)))
+    return max(1.9 * float(palm), 0.9 * float(sizes(joint_box(joints))))
 
 
 def _toward_elbow(joints: Floats, arm: Mask, mask: Mask, length: float) -> Floats:

@@ -18,7 +18,7 @@ LEAST_KEPT = 0.25  # of the box; with less, GrabCut has lost the object
 def outline(picture: Frame, box: Boxes) -> Bytes:
     """The object's mask over the whole picture: GrabCut's, or else the ellipse in its box."""
     middle = (SIDE / 2, SIDE / 2)
-    to_patch = placement(centres(box), np.array(middle), SIDE / CONTEXT / sizes(box), 0)
+    to_patch = placement(centres(box), np.array(middle), float(SIDE / CONTEXT / sizes(box)), 0)
     patch = warp(picture, to_patch, (SIDE, SIDE), cv2.BORDER_REPLICATE)
     corners = move(box.reshape(2, 2), to_patch)
     x0, y0, x1, y1 = np.rint(corners).astype(int).ravel().tolist()
@@ -28,7 +28,7 @@ def outline(picture: Frame, box: Boxes) -> Bytes:
     mask = _grab_cut(patch, (x0, y0, max(width, THINNEST), max(height, THINNEST)))
     if mask.sum() < LEAST_KEPT * width * height:
         cv2.ellipse(mask, (middle, (width, height), 0), 1, cv2.FILLED)
-    to_picture = np.asarray(cv2.invertAffineTransform(to_patch))
+    to_picture = np.asarray(cv2.invertAffineTransform(to_patch), float)
     return warp(255 * mask, to_picture, picture.shape[1::-1])
 
 

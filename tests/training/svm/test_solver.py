@@ -18,14 +18,14 @@ def solved():
     masks = rng.random((60, 2, 3)) < 0.8
     within = np.exp(-squared_distances(theta, theta))
     owner = np.concatenate([np.arange(60), rng.integers(0, 60, 140)])
-    machine = MultiplicativeSVM(cells[:60], masks, within @ repaired_factor(within, 60), 50, 0.01)
-    machine.add_background(cells[60:], owner[60:], 1000)
-    machine.solve(2, rng, tolerance=1e-5, passes=5000)
-    return machine, cells, masks, within, owner
+    svm = MultiplicativeSVM(cells[:60], masks, within @ repaired_factor(within, 60), 50, 0.01)
+    svm.add_background(cells[60:], owner[60:], 1000)
+    svm.solve(2, rng, tolerance=1e-5, passes=5000)
+    return svm, cells, masks, within, owner
 
 
 def test_it_agrees_with_svc_on_the_product_kernel(solved):
-    machine, cells, masks, within, owner = solved
+    svm, cells, masks, within, owner = solved
 
     def masked(windows, owners):
         return ((windows - 50.0) * 0.01 * masks[owners][..., None]).reshape(len(windows), -1)
@@ -40,21 +40,21 @@ def test_it_agrees_with_svc_on_the_product_kernel(solved):
     )
     alpha = np.zeros(200)
     alpha[oracle.support_] = np.abs(oracle.dual_coef_[0])
-    np.testing.assert_allclose(machine.alpha, alpha, atol=0.01)
+    np.testing.assert_allclose(svm.alpha, alpha, atol=0.01)
     fresh = np.random.default_rng(1).integers(20, 90, (60, 2, 3, 16))
-    filters, bias = machine.detectors(np.arange(60))
+    filters, bias = svm.detectors(np.arange(60))
     expected = oracle.decision_function(product(fresh, np.arange(60)))
     np.testing.assert_allclose((filters * fresh).sum((1, 2, 3)) + bias, expected, atol=0.005)
     assert not filters[~masks].any()
 
 
 def test_modes_cluster_on_the_cosine_of_the_dual_weights(solved):
-    machine, _, _, within, owner = solved
-    weights = within[:, owner] * machine.alpha
+    svm, _, _, within, owner = solved
+    weights = within[:, owner] * svm.alpha
     weights /= np.linalg.norm(weights, axis=1, keepdims=True)
-    directions = machine.weight_directions(np.arange(60))
+    directions = svm.weight_directions(np.arange(60))
     np.testing.assert_allclose(directions @ directions.T, weights @ weights.T, atol=1e-3)
-    medoids = ModeTree(machine, np.arange(60)).medoids(4)
+    medoids = ModeTree(svm, np.arange(60)).medoids(4)
     assert len(medoids) == 4
     assert (weights @ weights[medoids].T).max(1).min() > 0.8
 
@@ -75,26 +75,26 @@ def test_figure_1_local_lines_separate_a_curved_class():
     back = points(rng.uniform(-180, 180, 400), rng.uniform(0, 36, 400))
     circle = unwrap(theta[:, None], [True], theta[:, None])
     within = np.exp(-3 * squared_distances(circle, circle))
-    machine = MultiplicativeSVM(
+    svm = MultiplicativeSVM(
         front,
         np.ones((202, 1, 1), bool),
         within @ repaired_factor(within, 24),
         [64, 64, *[0] * 14],
         0.03,
     )
-    machine.add_background(back, rng.integers(0, 202, 400), 10**4)
+    svm.add_background(back, rng.integers(0, 202, 400), 10**4)
 
     def scores(cells):
-        filters, bias = machine.detectors(np.arange(202))
+        filters, bias = svm.detectors(np.arange(202))
         return np.tensordot(cells, filters, ((1, 2, 3), (1, 2, 3))) + bias
 
     def false_positives():
         windows, modes = np.nonzero(scores(back) > -0.5)
         return back[windows[:300]], modes[:300]
 
-    bootstrap(machine, false_positives, 10, 5, rng)
+    bootstrap(svm, false_positives, 10, 5, rng)
     assert scores(back).max() < 0 < scores(front).max(1).min()
-    normals = machine.detectors([0, 1])[0][:, 0, 0, :2]
+    normals = svm.detectors([0, 1])[0][:, 0, 0, :2]
     assert np.degrees(np.arctan2(normals[:, 1], normals[:, 0])) == pytest.approx([23, -30], abs=10)
 
 
