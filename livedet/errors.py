@@ -25,6 +25,11 @@ def import_extra(module: str, extra: str) -> ModuleType:
         ) from error
 
 
+def printable(text: str) -> str:
+    """With spaces for line breaks and terminal escapes, which a file's name may hold."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def describe_error(error: BaseException) -> str:
     """One line for a user."""
     text = str(error) or type(error).__name__
@@ -32,5 +37,5 @@ def describe_error(error: BaseException) -> str:
         text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     elif isinstance(error, ImportError) and re.match("libGL|libg(lib|thread)", text):
         text = f"OpenCV cannot load ({text}); on Debian or Ubuntu: apt install libgl1 libglib2.0-0"
-    text = "; ".join([text, *getattr(error, "__notes__", ())])
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+    notes = getattr(error, "__notes__", ())
+    return printable("; ".join([text, *notes]))

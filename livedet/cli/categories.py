@@ -2,20 +2,18 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
-from livedet.cli.common import (
-    DAMAGED,
-    DONE,
-    PATH,
-    Seconds,
-    model_output,
-    options,
-    overwrite_option,
-    say,
-)
+from livedet.cli.messages import DAMAGED, DONE, say
+from livedet.cli.options import PATH, Seconds, model_output, options, overwrite_option
+from livedet.errors import LivedetError, import_extra
+
+if TYPE_CHECKING:
+    from livedet.categories.index import Sample
+    from livedet.datasets.entries import Problems
+    from livedet.io.tables import TableWriter
 
 sampling_options = options(
     click.argument("paths", type=PATH, nargs=-1, required=True, metavar="PATH..."),
@@ -57,6 +55,7 @@ def command() -> None:
 )
 @click.option("--report", type=PATH, help="A page with histograms and reconstructions.")
 def train(
+    *,
     folder: Path,
     output: Path,
     overwrite: bool,
@@ -74,7 +73,6 @@ def train(
     from livedet.boosting.ensemble import KEEPS_DESCRIPTORS
     from livedet.categories.learning import learn
     from livedet.datasets.entries import Problems
-    from livedet.errors import import_extra
     from livedet.io.files import check_writable
     from livedet.reports.categories import write_report
 
@@ -84,7 +82,8 @@ def train(
             raise click.UsageError("the report and the model have the same name")
         check_writable(report, overwrite)
         import_extra("matplotlib", "reports")
-    learnt = learn(folder, features, mirror, problems := Problems(), kernel=kernel)
+    problems = Problems()
+    learnt = learn(folder, features, mirror, problems, kernel=kernel)
     learnt.categories.save(output)
     if report:
         write_report(report, output.name, learnt)
@@ -92,24 +91,24 @@ def train(
         say(line)
 
 
-def _finish(problems: Any, anything: bool) -> int:
-    from livedet.errors import LivedetError
-
-    if not anything:
+def _report_problems(problems: "Problems", has_results: bool) -> int:
+    """Say what was skipped, and return the exit status. No results at all is an error."""
+    if not has_results:
         raise LivedetError(problems[0] if problems else "there are no pictures or videos there")
     for line in problems.summary(len(problems)):
         say(line)
     return DAMAGED if problems else DONE
 
 
-def _table(*header: str) -> Any:
+def _start_table(header: list[str]) -> "TableWriter":
+    """CSV on standard output, in UTF-8 whatever the locale."""
     from livedet.io.tables import TableWriter
 
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")  # type: ignore[union-attr]
     return TableWriter(sys.stdout, header)
 
 
-def _place(sample: Any) -> list[Any]:
+def _file_and_time(sample: "Sample") -> list[str | float]:
     return [str(sample.path), "" if sample.time is None else round(sample.time, 3)]
 
 
@@ -128,16 +127,14 @@ def classify(model: Path, paths: tuple[Path, ...], every: float) -> int:
 
     categories = Categories.load(model)
     problems = Problems()
-    table = None
     names = categories.names.tolist()
+    header = ["file", "time", "category", "probability", *(f"p({name})" for name in names)]
+    table = None  # started at the first result, so that a run that fails prints no header
     for one, chances in categories.classify(sample(paths, every, problems)):
-        table = table or _table(
-            "file", "time", "category", "probability", *(f"p({name})" for name in names)
-        )
-        table.write(
-            [*_place(one), names[chances.argmax()], round(chances.max(), 4), *chances.round(4)]
-        )
-    return _finish(problems, bool(table))
+        table = table or _start_table(header)
+        likeliest = names[chances.argmax()]
+        table.write([*_file_and_time(one), likeliest, round(chances.max(), 4), *chances.round(4)])
+    return _report_problems(problems, has_results=bool(table))
 
 
 @command.command(short_help="Rank pictures and frames by one category.")
@@ -150,6 +147,7 @@ def classify(model: Path, paths: tuple[Path, ...], every: float) -> int:
 @click.option("--sheet", type=PATH, help="A contact sheet to write, as .jpg or .png.")
 @overwrite_option
 def search(
+    *,
     model: Path,
     category: str,
     paths: tuple[Path, ...],
@@ -173,13 +171,12 @@ def search(
     if sheet:
         check_picture_name(sheet)
         check_writable(sheet, overwrite, model, *paths)
-    ranked = searching.search(
-        Categories.load(model), category, sample(paths, every, problems := Problems()), top
-    )
-    status = _finish(problems, bool(ranked))
-    table = _table("rank", "file", "time", "probability")
+    problems = Problems()
+    ranked = searching.search(Categories.load(model), category, sample(paths, every, problems), top)
+    status = _report_problems(problems, has_results=bool(ranked))
+    table = _start_table(["rank", "file", "time", "probability"])
     for rank, (chance, one) in enumerate(ranked, 1):
-        table.write([rank, *_place(one), round(chance, 4)])
+        table.write([rank, *_file_and_time(one), round(chance, 4)])
     if sheet:
         write_picture(searching.contact_sheet(ranked), sheet)
     return status

@@ -5,7 +5,9 @@ from typing import Any
 
 import click
 
-from livedet.cli.common import PATH, column_options, detector_options, overwrite_option, say
+from livedet.cli.messages import say
+from livedet.cli.options import PATH, column_options, detector_options, overwrite_option
+from livedet.errors import LivedetError, import_extra
 
 
 @click.command("evaluate", short_help="Measure a model on labelled pictures.")
@@ -16,6 +18,7 @@ from livedet.cli.common import PATH, column_options, detector_options, overwrite
 @detector_options
 @overwrite_option
 def command(
+    *,
     model: str,
     data: Path,
     report: Path | None,
@@ -35,7 +38,6 @@ def command(
     from livedet.datasets.crops import Columns
     from livedet.datasets.reading import read_dataset
     from livedet.detection.detector import Detector
-    from livedet.errors import LivedetError, import_extra
     from livedet.evaluation.metrics import LOWEST_SCORE
     from livedet.io.files import check_writable
     from livedet.reports.evaluation import evaluate, write_report
@@ -45,34 +47,25 @@ def command(
         import_extra("matplotlib", "reports")
     detector = Detector(model, threshold=threshold, **tuning)
     threshold = detector.threshold
-    detector.threshold = min(detector.threshold, LOWEST_SCORE)
+    detector.threshold = min(detector.threshold, LOWEST_SCORE)  # the curves need low scores too
+
     columns = Columns(label_column, pose, angle)
     parameters = detector.model.modes.parameters
     if columns.parameters and columns.parameters != parameters:
-        raise LivedetError(
-            f"give --pose and --angle as in training: {', '.join(dict(parameters)) or 'not at all'}"
-        )
+        trained_with = ", ".join(dict(parameters)) or "not at all"
+        raise LivedetError(f"give --pose and --angle as in training: {trained_with}")
     dataset = read_dataset([data], columns=columns)
     split = next((name for name in ("test", "val") if dataset.split(name)), "")
-    evaluation, records = evaluate(
-        detector, dataset, dataset.split(split) if split else dataset.records
-    )
+    chosen = dataset.split(split) if split else dataset.records
+    evaluation, records = evaluate(detector, dataset, chosen)
     figures = evaluation.figures(threshold, parameters)
+
     for line in dataset.problems.summary():
         say(line)
-    say(
-        f"{len(records)} pictures"
-        + f" of the {split} split" * bool(split)
-        + f", threshold {threshold:.2f}"
-    )
+    of_split = f" of the {split} split" if split else ""
+    say(f"{len(records)} pictures{of_split}, threshold {threshold:.2f}")
     for name, value in figures.items():
         click.echo(f"{name:16} {value:.3f}")
     if report:
-        write_report(
-            report,
-            f"{Path(model).name} on {data.resolve().name}",
-            evaluation,
-            records,
-            threshold,
-            figures,
-        )
+        title = f"{Path(model).name} on {data.resolve().name}"
+        write_report(report, title, evaluation, records, threshold, figures)

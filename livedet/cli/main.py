@@ -8,7 +8,8 @@ import click
 
 from livedet import __version__
 from livedet.cli import categories, demo, evaluate, modes, run, teach, train
-from livedet.cli.common import FAILED, ending_signals, say
+from livedet.cli.messages import FAILED, SIGNALLED, say
+from livedet.cli.signals import ending_signals
 from livedet.errors import describe_error
 
 
@@ -31,7 +32,7 @@ def main() -> None:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # its idle threads would spin
     for ending in ending_signals():
-        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+        signal.signal(ending, lambda number, _: sys.exit(SIGNALLED + number))
     try:
         sys.exit(livedet(prog_name="livedet", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
@@ -41,7 +42,7 @@ def main() -> None:
         say(error.format_message())
         sys.exit(error.exit_code)
     except click.Abort:
-        sys.exit(128 + signal.SIGINT)
+        sys.exit(SIGNALLED + signal.SIGINT)
     except (ValueError, OSError, ImportError, MemoryError) as error:
         say(describe_error(error))
         sys.exit(FAILED)

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from livedet.cli.common import PATH, overwrite_option, say
+from livedet.cli.messages import say
+from livedet.cli.options import PATH, overwrite_option
 
 
 @click.command("modes", short_help="See a model's modes on a page, and label them.")
@@ -44,8 +45,7 @@ def command(
         raise click.UsageError("without --labels the output is a page; name it .html")
     check_writable(output, overwrite, locate(name))
     found = write_mode_page(model, output, Path(name).name, locate(name).parent, data)
-    say(
-        f"wrote {output}"
-        + "; to see the medoids, give the training pictures with --data"
-        * (not found and any(model.modes.origin))
-    )
+    if not found and any(model.modes.origin):
+        say(f"wrote {output}; to see the medoids, give the training pictures with --data")
+    else:
+        say(f"wrote {output}")

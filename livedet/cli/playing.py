@@ -1,4 +1,4 @@
-"""Running one source in a terminal: progress, signals and the last word."""
+"""Running one source in a terminal: progress, signals and the summary."""
 
 import copy
 import importlib
@@ -7,20 +7,20 @@ import time
 import numpy as np
 from tqdm import tqdm
 
-from livedet.cli.common import DAMAGED, DONE, FAILED, catching_signals, say
+from livedet.cli.messages import DAMAGED, DONE, FAILED, SIGNALLED, say
+from livedet.cli.signals import catching_signals
 from livedet.detection.detector import Detector
 from livedet.drawing.annotate import draw
 from livedet.errors import LivedetError
 from livedet.io.video.source import Source
 from livedet.io.video.window import Window
 from livedet.pipeline.outputs import Outputs
-from livedet.pipeline.process import process
+from livedet.pipeline.process import Outcome, process
 from livedet.tracking.tracker import Tracker
 
 
 def warm_up(detector: Detector) -> None:
-    """Load the kernels, and the tracker's solver, so that a camera drops no frames for them."""
-    importlib.import_module("scipy.optimize")
+    """Compile or load the kernels, by tracking and drawing two blank frames."""
     frame = np.zeros((64, 64, 3), np.uint8)
     anything = copy.copy(detector)
     anything.threshold = 0
@@ -31,8 +31,14 @@ def warm_up(detector: Detector) -> None:
         draw(frame, tracker(frame))
 
 
+def warm_up_for_live(detector: Detector) -> None:
+    """Load the tracker's solver as well as the kernels, so that a camera drops no frames for it."""
+    importlib.import_module("scipy.optimize")
+    warm_up(detector)
+
+
 def play(source: Source, detector: Detector, outputs: Outputs, window: Window | None = None) -> int:
-    """Returns the exit status."""
+    """Process a source under a progress bar, sum it up, and return the exit status."""
     total = source.duration and round(source.duration * source.rate)
     began = time.monotonic()
     with (
@@ -40,19 +46,26 @@ def play(source: Source, detector: Detector, outputs: Outputs, window: Window | 
         catching_signals(source.stop.set) as caught,
     ):
         try:
-            outcome = process(source, detector, outputs, window, lambda _: bar.update())
+            outcome = process(source, detector, outputs, window, advance=lambda _: bar.update())
         except LivedetError as error:
             if isinstance(error.__cause__, BrokenPipeError) and not outputs.files:
                 return FAILED  # as other programs end under `| head`: without a word
             raise
-    rate = outcome.frames / (time.monotonic() - began)
-    summary = f"{outcome.frames} frames at {rate:.0f} a second, {outcome.detections} detections"
-    summary += f", {source.dropped} frames dropped" * source.live
-    if not outcome.whole:
-        summary = f"stopped early, after {summary}"
-    say(summary + f"; wrote {', '.join(map(str, outcome.files))}" * bool(outcome.files))
+    say(_summary(source, outcome, seconds=time.monotonic() - began))
     if outcome.losses:
         say(f"{source.name} is damaged: {'; '.join(outcome.losses)}; what could be read is kept")
     if caught and not outcome.whole:
-        return 128 + caught[0]
+        return SIGNALLED + caught[0]
     return DAMAGED if outcome.losses else DONE
+
+
+def _summary(source: Source, outcome: Outcome, seconds: float) -> str:
+    rate = outcome.frames / seconds
+    summary = f"{outcome.frames} frames at {rate:.0f} a second, {outcome.detections} detections"
+    if source.live:
+        summary += f", {source.dropped} frames dropped"
+    if not outcome.whole:
+        summary = f"stopped early, after {summary}"
+    if outcome.files:
+        summary += f"; wrote {', '.join(map(str, outcome.files))}"
+    return summary

@@ -4,25 +4,45 @@ import contextlib
 import math
 import sys
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from livedet.cli.common import (
-    DAMAGED,
-    DONE,
-    FAILED,
-    PATH,
-    Seconds,
-    detector_options,
-    overwrite_option,
-    say,
-)
+from livedet.cli.messages import DAMAGED, DONE, FAILED, say
+from livedet.cli.options import DETECTOR_KEYWORDS, PATH, Seconds, detector_options, overwrite_option
 from livedet.io.urls import is_url, public_name
 
+if TYPE_CHECKING:
+    from livedet.pipeline.job import Result, Settings
 
-def _pairs(_: Any, __: Any, values: tuple[str, ...]) -> dict[str, str]:
+FEW_CORES = 4  # up to this many, the detector gets one thread, as the codecs need cores too
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The command line, parsed. The options' help says what each field is."""
+
+    sources: tuple[str, ...]
+    model: str
+    output: Path | None
+    exports: tuple[Path, ...]
+    exporter_options: dict[str, str]
+    show: bool
+    start: float
+    end: float
+    mirrored: bool
+    reconnect: float
+    formats: str | None
+    jobs: int | None
+    cluster: str | None
+    threads: int | None
+    overwrite: bool
+    tuning: dict[str, Any]  # keywords for `Detector`
+
+
+def _parse_pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     if not all("=" in value for value in values):
         raise click.BadParameter("write it as NAME=VALUE")
     pairs = (value.split("=", 1) for value in values)
@@ -42,9 +62,9 @@ def _pairs(_: Any, __: Any, values: tuple[str, ...]) -> dict[str, str]:
 )
 @click.option(
     "--set",
-    "settings",
+    "exporter_options",
     multiple=True,
-    callback=_pairs,
+    callback=_parse_pairs,
     metavar="NAME=VALUE",
     help="An exporter's option.",
 )
@@ -71,24 +91,7 @@ def _pairs(_: Any, __: Any, values: tuple[str, ...]) -> dict[str, str]:
 @detector_options
 @click.option("--threads", type=click.IntRange(1), help="Threads that share a frame.")
 @overwrite_option
-def command(
-    sources: tuple[str, ...],
-    model: str,
-    output: Path | None,
-    exports: tuple[Path, ...],
-    settings: dict[str, str],
-    show: bool,
-    start: float,
-    end: float | None,
-    mirrored: bool,
-    reconnect: float,
-    formats: str | None,
-    jobs: int | None,
-    cluster: str | None,
-    threads: int | None,
-    overwrite: bool,
-    **tuning: Any,
-) -> int:
+def command(end: float | None, **given: Any) -> int:
     """Detect and track objects in a SOURCE, or in every file of some folders.
 
     A SOURCE is a video, a picture, a camera's number or device, a stream's URL, or - for a pipe.
@@ -100,57 +103,100 @@ def command(
       livedet run 0 --show
       livedet run corpus/ -o results/ --formats jsonl,eaf
     """
-    end = math.inf if end is None else end
-    if end <= start:
+    tuning = {name: given.pop(name) for name in DETECTOR_KEYWORDS}
+    request = Request(end=math.inf if end is None else end, tuning=tuning, **given)
+    if request.end <= request.start:
         raise click.UsageError("--end must come after --start")
-    folder = output and str(output) != "-" and (output.is_dir() or not output.suffix)
-    if len(sources) > 1 or Path(sources[0]).is_dir() or folder or formats or cluster:
-        if (
-            not output
-            or output.is_file()
-            or (not folder and output.suffix[1:2].isalpha())
-            or str(output) == "-"
-        ):
-            raise click.UsageError("a folder, several files or --formats need -o FOLDER")
-        if exports or show:
-            raise click.UsageError(
-                "with -o FOLDER, choose files by --formats, not --export or --show"
-            )
-        from livedet.pipeline.corpus import Settings
+    if _wants_folder(request):
+        return _run_folder(request)
+    return _run_one_source(request)
 
-        names = dict.fromkeys(name.strip(" .").lower() for name in (formats or "jsonl").split(","))
-        model = str(Path(model).absolute()) if model.endswith(".npz") else model
-        wanted = Settings(list(names), model, tuning, settings, mirrored, start, end)
-        return _run_corpus(sources, output, wanted, jobs, cluster, overwrite)
 
-    from livedet.cli.playing import play, warm_up
+def _names_folder(output: Path | None) -> bool:
+    if output is None or str(output) == "-":
+        return False
+    return output.is_dir() or not output.suffix
+
+
+def _wants_folder(request: Request) -> bool:
+    if _names_folder(request.output) or request.formats or request.cluster:
+        return True
+    return len(request.sources) > 1 or Path(request.sources[0]).is_dir()
+
+
+def _run_one_source(request: Request) -> int:
+    from livedet.cli.playing import play, warm_up_for_live
     from livedet.detection.detector import Detector
     from livedet.io.video.opening import open_source
     from livedet.io.video.window import Window
-    from livedet.pipeline.outputs import STANDARD, Outputs
+    from livedet.pipeline.outputs import STDOUT, Outputs
     from livedet.simd.threadpool import cores
 
-    if output == STANDARD and sys.stdout.isatty():
+    if request.output == STDOUT and sys.stdout.isatty():
         raise click.UsageError("-o - writes video; pipe it to a player")
+    has_output = request.exports or request.output or request.show
     outputs = Outputs(
-        output, exports if exports or output or show else [STANDARD], settings, mirrored
+        video=request.output,
+        exports=request.exports if has_output else [STDOUT],
+        options=request.exporter_options,
+        mirrored=request.mirrored,
     )
-    outputs.check(overwrite, *map(Path, (sources[0], model, *settings.values())))
-    threads = threads or (1 if cores() <= 4 else 2)  # the codecs need cores too
-    detector = Detector(model, threads=threads, **tuning)
-    with contextlib.closing(Window()) if show else contextlib.nullcontext() as window:
-        source = open_source(sources[0], start, end, reconnect, lambda: warm_up(detector))
+    (name,) = request.sources
+    inputs = [name, request.model, *request.exporter_options.values()]  # an option may name a file
+    outputs.check(request.overwrite, *map(Path, inputs))
+
+    threads = request.threads or (1 if cores() <= FEW_CORES else 2)
+    detector = Detector(request.model, threads=threads, **request.tuning)
+    with contextlib.closing(Window()) if request.show else contextlib.nullcontext() as window:
+        source = open_source(
+            name,
+            start=request.start,
+            end=request.end,
+            reconnect=request.reconnect,
+            get_ready=lambda: warm_up_for_live(detector),
+        )
         return play(source, detector, outputs, window)
 
 
-def _run_corpus(
-    sources: tuple[str, ...],
-    folder: Path,
-    settings: Any,
-    jobs: int | None,
-    cluster: str | None,
-    overwrite: bool,
-) -> int:
+def _run_folder(request: Request) -> int:
+    folder = _output_folder(request.output)
+    if request.exports or request.show:
+        raise click.UsageError("with -o FOLDER, choose files by --formats, not --export or --show")
+    for source in request.sources:
+        if is_url(source):
+            raise click.UsageError(f"{public_name(source)} is a stream; run it alone, with -o FILE")
+    results = _process_files(request, folder)
+    return _report(results, folder)
+
+
+def _output_folder(output: Path | None) -> Path:
+    """A new folder's name may have an ending, as `results-v1.2` has, but not one like a file's."""
+    if output and str(output) != "-" and not output.is_file():
+        ends_like_a_file = output.suffix[1:2].isalpha()
+        if output.is_dir() or not ends_like_a_file:
+            return output
+    raise click.UsageError("a folder, several files or --formats need -o FOLDER")
+
+
+def _job_settings(request: Request) -> "Settings":
+    from livedet.pipeline.job import Settings
+
+    formats = [name.strip(" .").lower() for name in (request.formats or "jsonl").split(",")]
+    model = request.model
+    if model.endswith(".npz"):
+        model = str(Path(model).absolute())  # a cluster's workers run in other folders
+    return Settings(
+        formats=list(dict.fromkeys(formats)),
+        model=model,
+        detector=request.tuning,
+        options=request.exporter_options,
+        mirrored=request.mirrored,
+        start=request.start,
+        end=request.end,
+    )
+
+
+def _process_files(request: Request, folder: Path) -> list["Result"]:
     from tqdm import tqdm
 
     from livedet.cli.playing import warm_up
@@ -159,37 +205,42 @@ def _run_corpus(
     from livedet.pipeline.workers import local_workers
     from livedet.simd.threadpool import cores
 
-    if remote := [source for source in sources if is_url(source)]:
-        raise click.UsageError(f"{public_name(remote[0])} is a stream; run it alone, with -o FILE")
+    settings = _job_settings(request)
     detector = Detector(settings.model, threads=1, **settings.detector)
-    planned = plan([Path(source) for source in sources], folder, settings, overwrite)
-    if cluster:
+    inputs = [Path(source) for source in request.sources]
+    jobs = plan(inputs, folder, settings, request.overwrite)
+    if request.cluster:
         from livedet.plugins.dask import cluster_workers
 
-        workers = cluster_workers(cluster)
+        workers = cluster_workers(request.cluster)
     else:
         warm_up(detector)  # so that the workers do not all compile
-        workers = local_workers(min(jobs or cores(), len(planned)))
+        workers = local_workers(min(request.jobs or cores(), len(jobs)))
     try:
         with workers as pool:
-            coming = run_jobs(planned, pool)
-            results = list(
-                tqdm(coming, total=len(planned), unit=" files", leave=False, disable=None)
-            )
+            results = run_jobs(jobs, pool)
+            return list(tqdm(results, total=len(jobs), unit=" files", leave=False, disable=None))
     except (KeyboardInterrupt, SystemExit):
-        clear_up(planned)
+        clear_up(jobs)
         raise
+
+
+def _report(results: list["Result"], folder: Path) -> int:
+    """Say what went wrong with each file, sum up, and return the exit status."""
     for result in sorted(results, key=lambda result: result.source):
-        if result.message:
-            say(
-                result.message
-                if result.state == "failed"
-                else f"{result.source} is damaged: {result.message}"
-            )
+        if not result.message:
+            continue
+        if result.state == "failed":
+            say(result.message)
+        else:
+            say(f"{result.source} is damaged: {result.message}")
+    frames = sum(result.frames for result in results)
     states = Counter(result.state for result in results)
     say(
-        f"{len(results)} files, {sum(result.frames for result in results)} frames: "
+        f"{len(results)} files, {frames} frames: "
         f"{states['done']} done, {states['kept']} done before, "
         f"{states['damaged']} damaged, {states['failed']} failed; see {folder}"
     )
-    return FAILED if states["failed"] else DAMAGED if states["damaged"] else DONE
+    if states["failed"]:
+        return FAILED
+    return DAMAGED if states["damaged"] else DONE

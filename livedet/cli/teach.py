@@ -3,20 +3,22 @@
 import contextlib
 import math
 from pathlib import Path
-from typing import Any
 
 import click
 
-from livedet.cli.common import DAMAGED, DONE, Seconds, model_output, say
+from livedet.cli.messages import DAMAGED, DONE, say
+from livedet.cli.options import Seconds, model_output
 
-CAMERA_SECONDS = 15.0
+CAMERA_SECONDS = 15.0  # how long to follow on a source that has no end
 
 
-def _box(_: Any, __: Any, text: str | None) -> tuple[float, ...] | None:
+def _parse_box(_: click.Context, __: click.Parameter, text: str | None) -> tuple[float, ...] | None:
+    if not text:
+        return None
     with contextlib.suppress(ValueError):
-        box = text and tuple(map(float, text.split(",")))
-        if not box or (len(box) == 4 and all(map(math.isfinite, box))):
-            return box or None
+        box = tuple(map(float, text.split(",")))
+        if len(box) == 4 and all(map(math.isfinite, box)):
+            return box
     raise click.BadParameter("write it as four numbers: X,Y,WIDTH,HEIGHT")
 
 
@@ -24,7 +26,10 @@ def _box(_: Any, __: Any, text: str | None) -> tuple[float, ...] | None:
 @click.argument("source")
 @model_output
 @click.option(
-    "--box", callback=_box, metavar="X,Y,W,H", help="The object, in pixels. Without it, draw one."
+    "--box",
+    callback=_parse_box,
+    metavar="X,Y,W,H",
+    help="The object, in pixels. Without it, draw one.",
 )
 @click.option("--at", type=Seconds(), default=0, help="When in a clip the box applies.")
 @click.option(
@@ -32,6 +37,7 @@ def _box(_: Any, __: Any, text: str | None) -> tuple[float, ...] | None:
 )
 @click.option("--label", default="object", show_default=True, help="What to call it.")
 def command(
+    *,
     source: str,
     output: Path,
     overwrite: bool,
@@ -63,23 +69,20 @@ def command(
     try:
         shown = contextlib.nullcontext() if box else contextlib.closing(Window())
     except NoDisplayError:
-        raise click.UsageError(
-            "there is no display to draw on; give the object with --box"
-        ) from None
+        message = "there is no display to draw on; give the object with --box"
+        raise click.UsageError(message) from None
     with shown as window:
-        with open_source(source, at) as frames:
-            lesson, seen = watch(
-                frames, box, seconds or (CAMERA_SECONDS if frames.live else math.inf), window
-            )
+        with open_source(source, start=at) as frames:
+            seconds = seconds or (CAMERA_SECONDS if frames.live else math.inf)
+            lesson, seen = watch(frames, box, seconds, window)
         say(f"followed the object in {lesson.found} of {seen} frames; training")
         trained = lesson.train(label, Settings(verifier="none", mirror=True))
         trained.model.save(output)
-        for line in (
-            *trained.summary(),
-            f"wrote {output}",
-            *(f"{frames.name}: {loss}" for loss in frames.losses),
-        ):
+        for line in trained.summary():
             say(line)
+        say(f"wrote {output}")
+        for loss in frames.losses:
+            say(f"{frames.name}: {loss}")
         if window:
             play(open_source(source), Detector(trained.model), Outputs(), window)
     return DAMAGED if frames.losses else DONE

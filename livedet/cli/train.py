@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from livedet.cli.common import PATH, column_options, model_output, say
+from livedet.cli.messages import say
+from livedet.cli.options import PATH, column_options, model_output
 
 
 @click.command("train", short_help="Train a detector on your own labelled pictures.")
@@ -47,6 +48,7 @@ from livedet.cli.common import PATH, column_options, model_output, say
 )
 @click.option("--seed", type=click.IntRange(0), help="[default: 0]")
 def command(
+    *,
     data: tuple[Path, ...],
     output: Path,
     overwrite: bool,
@@ -78,7 +80,7 @@ def command(
     model = trained.model
     paths = {record.name: record.path for record in dataset.records}
     origin = model.modes.origin.tolist()
-    origin = [_from(output, paths[name]) or name for name in origin]
+    origin = [_path_from(output, paths[name]) or name for name in origin]
     replace(model, modes=model.modes.with_origin(origin)).save(output)
     for line in dataset.problems.summary() + trained.summary():
         say(line)
@@ -86,9 +88,12 @@ def command(
     say(f"wrote {output}: {len(model.modes)} modes, verifier {verifier}")
 
 
-def _from(model: Path, picture: Path) -> str:
+def _path_from(model: Path, picture: Path) -> str:
     """A picture's path from the model's folder, unless that would spell out the user's folders."""
     folder = model.resolve().parent
     picture = picture.resolve()
-    near = any(picture.is_relative_to(top) for top in (folder, folder.parent) if len(top.parts) > 2)
-    return Path(os.path.relpath(picture, folder)).as_posix() if near else ""
+    for top in (folder, folder.parent):
+        is_specific = len(top.parts) > 2  # unlike / or /home
+        if is_specific and picture.is_relative_to(top):
+            return Path(os.path.relpath(picture, folder)).as_posix()
+    return ""

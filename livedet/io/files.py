@@ -1,8 +1,7 @@
-"""Writing files so that a crash or a full disk never leaves half of one."""
+"""Listing files, and writing them so that a crash or a full disk never leaves half of one."""
 
 import contextlib
 import errno
-import itertools
 import os
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -11,7 +10,9 @@ from pathlib import Path
 from livedet.errors import LivedetError
 
 PathLike = str | os.PathLike[str]
+Version = list[int]  # a file's size and time, which any edit changes; a list, as JSON gives it back
 PARTIAL = ".partial"
+LONGEST_STEM = 225  # bytes; a name has at most 255, and the partial mark and the ending need some
 
 
 def check_writable(path: Path, overwrite: bool, *inputs: Path) -> None:
@@ -26,27 +27,34 @@ def check_writable(path: Path, overwrite: bool, *inputs: Path) -> None:
         raise LivedetError(f"{path}: there is no folder {path.parent}")
 
 
-def partial_name(final: Path, mark: str) -> Path:
-    stem = os.fsdecode(os.fsencode(final.stem)[:225])  # names have at most 255 bytes
+def _partial_name(final: Path, mark: str = "") -> Path:
+    stem = os.fsdecode(os.fsencode(final.stem)[:LONGEST_STEM])
     return final.with_name(stem + PARTIAL + mark + final.suffix)
 
 
+def owned_partial(path: PathLike, owner: str) -> Path:
+    """`NAME.partial-OWNER.EXT`: where an owner's draft of `path` lies, after following links."""
+    return _partial_name(Path(os.path.realpath(path)), f"-{owner}")
+
+
 def _claim_partial(final: Path, owner: str) -> Path:
-    """Create `NAME.partial.EXT`, or `NAME.partial-2.EXT` and so on if that is taken."""
+    """Create the owner's file, or the first free of `NAME.partial.EXT`, `NAME.partial-2.EXT`..."""
     if owner:
-        partial = partial_name(final, f"-{owner}")
+        partial = owned_partial(final, owner)
         partial.write_bytes(b"")
         return partial
-    for number in itertools.count(1):
-        partial = partial_name(final, "" if number == 1 else f"-{number}")
+    partial = _partial_name(final)
+    number = 1
+    while True:
         with contextlib.suppress(FileExistsError):
             partial.touch(exist_ok=False)
-            break
-    return partial
+            return partial
+        number += 1
+        partial = _partial_name(final, f"-{number}")
 
 
-def version_of(path: Path) -> list[int] | None:
-    """A file's size and time, which any edit changes. None if there is no regular file."""
+def version_of(path: Path) -> Version | None:
+    """None if there is no regular file."""
     if not path.is_file():
         return None
     status = path.stat()
@@ -72,6 +80,7 @@ def sync(path: Path) -> None:
 
 @contextlib.contextmanager
 def _naming(path: Path) -> Iterator[None]:
+    """Put the name that the user gave to an error, in place of the partial one."""
     try:
         yield
     except OSError as error:
@@ -83,24 +92,25 @@ class Draft:
 
     def __init__(self, path: PathLike, owner: str = "") -> None:
         """An `owner` always gets the same partial name, and must hold a lock on it."""
-        self.path = self._name = Path(path)  # where the contents are
+        self._name = Path(path)
+        self.path = self._name  # where the contents are
         self._final = Path(os.path.realpath(path))
-        self._partial = self._final.is_file() or not self._final.exists()
-        if self._partial:
+        self._is_partial = self._final.is_file() or not self._final.exists()
+        if self._is_partial:
             with _naming(self._name):
                 self.path = _claim_partial(self._final, owner)
 
     def publish(self) -> None:
         """If it fails, the partial file stays."""
-        if self._partial:
+        if self._is_partial:
             with _naming(self._name):
                 sync(self.path)  # or a power cut could leave the final name on an empty file
                 self.path.replace(self._final)
             self.path = self._name
-            self._partial = False
+            self._is_partial = False
 
     def discard(self) -> None:
-        if self._partial:
+        if self._is_partial:
             self.path.unlink(missing_ok=True)
 
 
@@ -134,16 +144,19 @@ def walk(folder: Path, skip: Callable[[Path], bool] = lambda _: False) -> Iterat
     """The files under a folder, in order, without hidden ones. Links are followed once."""
     visited = set()
     for top, folders, names in os.walk(folder, onerror=_reraise, followlinks=True):
-        if (real := os.path.realpath(top)) in visited:
+        real = os.path.realpath(top)
+        if real in visited:
             folders.clear()
             continue
         visited.add(real)
-        folders[:] = sorted(name for name in folders if _plain(name) and not skip(Path(top, name)))
-        yield from (Path(top, name) for name in sorted(names) if _plain(name))
+        folders[:] = [name for name in _visible(folders) if not skip(Path(top, name))]
+        yield from (Path(top, name) for name in _visible(names))
 
 
-def _plain(name: str) -> bool:
-    return not name.startswith((".", "__MACOSX", "$RECYCLE", "lost+found"))
+def _visible(names: list[str]) -> list[str]:
+    """In order, without those that are hidden or that belong to the system."""
+    hidden = (".", "__MACOSX", "$RECYCLE", "lost+found")
+    return sorted(name for name in names if not name.startswith(hidden))
 
 
 def _reraise(error: OSError) -> None:

@@ -11,6 +11,11 @@ MAX_SIDE = 32768
 MIN_SIDE = 16  # one vector of pixels; smaller frames hold nothing to find
 
 
+def size_of(frame: Frame) -> tuple[int, int]:
+    """Width and height, the order in which OpenCV takes a size."""
+    return frame.shape[1], frame.shape[0]
+
+
 def check_size(height: int, width: int) -> None:
     if height * width > MAX_PIXELS or max(height, width) > MAX_SIDE:
         raise ValueError(

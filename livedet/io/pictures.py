@@ -4,14 +4,14 @@ import contextlib
 import functools
 import warnings
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from livedet.errors import LivedetError
+from livedet.io.bit_depth import decode_deep, is_deep
 from livedet.io.files import atomic
 from livedet.io.frames import Frame, check_size
 
@@ -33,12 +33,9 @@ SUFFIXES = {
 }
 ANIMATED = {".png", ".webp", ".avif"}  # a JPEG's, TIFF's or HEIC's other pictures are not frames
 ORIENTATION = 274  # the EXIF tag
-# a TIFF tag, and its value in some scans
-PHOTOMETRIC = 262
-WHITE_IS_ZERO = 0
-WHITES = (2**8 - 1, 2**10 - 1, 2**12 - 1, 2**14 - 1, 2**16 - 1)  # of the depths that cameras have
-OUTLIERS = 0.1  # percent of the samples at each end, such as hot pixels, that set no range
-UNIT_WHITE = 16  # floats that stay under this run from 0 to about 1
+PHOTOMETRIC = 262  # the TIFF tag that says what the samples mean
+WHITE_IS_ZERO = 0  # its value in some scans
+MID_GREY = (128, 128, 128, 255)  # RGBA, behind transparent parts
 READ_ERRORS = (
     OSError,
     EOFError,
@@ -76,40 +73,9 @@ def _open(file: Path | BinaryIO) -> Image.Image:
     except Image.UnidentifiedImageError:
         if not (isinstance(file, Path) and file.suffix.lower() in (".tif", ".tiff")):
             raise
-        picture = _decode_deep(file)  # Pillow has no mode for colours in floats
+        picture = decode_deep(file)  # Pillow has no mode for colours in floats
     check_size(picture.height, picture.width)
     return picture
-
-
-def _is_deep(picture: Image.Image) -> bool:
-    """Whether it has over 8 bits a sample. Of 16-bit colour, Pillow would keep the high bytes."""
-    return picture.mode[0] in "IF" or ";16" in str(getattr(picture, "tile", ""))
-
-
-def _decode_deep(file: Path | BinaryIO) -> Image.Image:
-    if not isinstance(file, Path):
-        file.seek(0)
-    data = np.frombuffer(file.read_bytes() if isinstance(file, Path) else file.read(), np.uint8)
-    samples = cv2.imdecode(data, cv2.IMREAD_UNCHANGED) if data.size else None
-    if samples is None:
-        raise Image.UnidentifiedImageError
-    if samples.ndim == 2:
-        return Image.fromarray(_to_bytes(samples))
-    planes = [_to_bytes(samples[..., 2::-1]), _to_bytes(samples[..., 3:])]
-    return Image.fromarray(np.dstack(planes))
-
-
-def _to_bytes(samples: NDArray[Any]) -> NDArray[np.uint8]:
-    """Scale by the range in use: 12-bit data come in 16-bit files, and floats have any range."""
-    values = np.nan_to_num(samples.astype(np.float32), copy=False, posinf=0, neginf=0)
-    low, high = np.percentile(values, (OUTLIERS, 100 - OUTLIERS)) if values.size else (0, 0)
-    values -= min(low, 0)
-    peak = float(high - min(low, 0))
-    if samples.dtype.kind == "f" and peak < UNIT_WHITE:
-        white = 1 if 0.25 < peak < 1 else peak
-    else:
-        white = next((white for white in WHITES if white >= peak), peak)
-    return np.rint(values * (255 / (white or 1))).clip(0, 255).astype(np.uint8)
 
 
 def _unreadable(path: Path, error: Exception) -> LivedetError:
@@ -123,10 +89,20 @@ def picture_sizes(path: Path, contents: BinaryIO | None = None) -> tuple[tuple[i
     """The width and height as stored, and the EXIF orientation, from the header alone."""
     try:
         with _open(contents or path) as picture:
-            turned = picture.getexif().get(ORIENTATION, 1) if "exif" in picture.info else 1
-            return picture.size, turned
+            orientation = picture.getexif().get(ORIENTATION, 1) if "exif" in picture.info else 1
+            return picture.size, orientation
     except READ_ERRORS as error:
         raise _unreadable(path, error) from error
+
+
+def _read_deep(file: Path | BinaryIO, header: Image.Image) -> Image.Image:
+    """OpenCV's samples, with the tags that Pillow has read from the header."""
+    picture = decode_deep(file)
+    tiff_tags = getattr(header, "tag_v2", {})
+    if tiff_tags.get(PHOTOMETRIC) == WHITE_IS_ZERO:
+        picture = ImageOps.invert(picture)
+    picture.info["exif"] = header.info.get("exif", b"")  # OpenCV turns a TIFF itself
+    return picture
 
 
 def read_picture(path: Path, longest: int | None = None, contents: BinaryIO | None = None) -> Frame:
@@ -138,16 +114,13 @@ def read_picture(path: Path, longest: int | None = None, contents: BinaryIO | No
     try:
         with _open(contents or path) as opened:
             picture: Image.Image = opened
-            if _is_deep(opened):
-                picture = _decode_deep(contents or path)
-                if getattr(opened, "tag_v2", {}).get(PHOTOMETRIC) == WHITE_IS_ZERO:
-                    picture = ImageOps.invert(picture)
-                picture.info["exif"] = opened.info.get("exif", b"")  # OpenCV turns a TIFF itself
+            if is_deep(opened):
+                picture = _read_deep(contents or path, opened)
             if longest:
-                picture.thumbnail((longest, longest), Image.Resampling.BILINEAR, 1.0)
+                picture.thumbnail((longest, longest), Image.Resampling.BILINEAR, reducing_gap=1.0)
             picture = ImageOps.exif_transpose(picture)
             if picture.has_transparency_data:
-                grey = Image.new("RGBA", picture.size, (128, 128, 128, 255))
+                grey = Image.new("RGBA", picture.size, MID_GREY)
                 picture = Image.alpha_composite(grey, picture.convert("RGBA"))
             return cv2.cvtColor(np.asarray(picture.convert("RGB")), cv2.COLOR_RGB2BGR)
     except READ_ERRORS as error:
@@ -160,7 +133,8 @@ def check_picture_name(path: Path) -> None:
 
 
 def encode_picture(picture: Frame, suffix: str) -> bytes:
-    return cv2.imencode(suffix, picture)[1].tobytes()
+    _, encoded = cv2.imencode(suffix, picture)
+    return encoded.tobytes()
 
 
 def write_picture(picture: Frame, path: Path) -> None:

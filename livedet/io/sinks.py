@@ -25,7 +25,8 @@ class Sink(Protocol):
 def _write_all(file: io.FileIO, data: bytes) -> None:
     rest = memoryview(data)
     while rest:
-        rest = rest[file.write(rest) or 0 :]
+        written = file.write(rest) or 0
+        rest = rest[written:]
 
 
 class GrowingFile:
@@ -34,8 +35,8 @@ class GrowingFile:
     def __init__(self, path: Path) -> None:
         self._file = io.FileIO(path, "w")
         self._stored = 0  # bytes in the file
-        self._position = 0
         self._tail = io.BytesIO()  # the bytes after those
+        self._position = 0
         self._patches: list[tuple[int, bytes]] = []  # changes to the stored bytes, by position
 
     def write(self, data: bytes) -> int:
@@ -49,7 +50,8 @@ class GrowingFile:
 
     def seek(self, position: int, whence: int = os.SEEK_SET) -> int:
         end = self._stored + self._tail.seek(0, os.SEEK_END)
-        self._position = position + (0, self._position, end)[whence]
+        origins = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: end}
+        self._position = origins[whence] + position
         return self._position
 
     def tell(self) -> int:
@@ -112,16 +114,17 @@ class Pipe:
 
     def _send(self, data: bytes) -> None:
         if self._file is None:
-            self._file = io.FileIO(self._path or sys.stdout.fileno(), "w", closefd=bool(self._path))
+            target = self._path or sys.stdout.fileno()
+            self._file = io.FileIO(target, "w", closefd=bool(self._path))
         _write_all(self._file, data)
 
     def close(self) -> None:
         try:
             self.flush()
         finally:
-            self._thread.close(self._let_go)
+            self._thread.close(self._close_file)
 
-    def _let_go(self) -> None:
+    def _close_file(self) -> None:
         if self._file:
             self._file.close()
 

@@ -1,19 +1,26 @@
 """CSV as spreadsheets write it and read it."""
 
+import contextlib
 import csv
 import io
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TextIO
+from typing import NamedTuple, TextIO
 
 from livedet.errors import LivedetError
 
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")  # how text begins that a spreadsheet would run
+SEPARATORS = ",;\t|"
 MAX_TEXT_BYTES = 2**30
 
 
-def as_text(value: Any) -> Any:
+class Row(NamedTuple):
+    line: int
+    cells: dict[str, str]  # by lower-case column name
+
+
+def _escape(value: object) -> object:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
@@ -23,8 +30,8 @@ class TableWriter:
         self._writer = csv.writer(file)
         self.write(header)
 
-    def write(self, row: Iterable[Any]) -> None:
-        self._writer.writerow(map(as_text, row))
+    def write(self, row: Iterable[object]) -> None:
+        self._writer.writerow(map(_escape, row))
 
 
 def read_bytes(path: Path) -> bytes:
@@ -40,43 +47,69 @@ def read_text(path: Path) -> str:
         raise LivedetError(f"{path} is not UTF-8 text; save it as UTF-8") from error
 
 
-def _cell(text: str) -> str:
+def _unescape(text: str) -> str:
     text = text.strip()
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
-def read_table(path: Path, *needed: str) -> list[tuple[int, dict[str, str]]]:
-    """Each row's line and its cells by lower-case column name.
+def read_table(path: Path, *needed: str) -> list[Row]:
+    """The rows under the header.
 
     The header is the first line that has the `needed` columns, under any of the usual separators.
     """
     text = read_text(path)
     needed = tuple(name.casefold() for name in needed)
-    for separator in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True, strict=True
-        )
-        names: list[str] = []
+    for separator in SEPARATORS:
+        parser = _Parser(path, text, separator)
+        names = parser.find_header(needed)
+        if names:
+            return parser.read_rows(names)
+    raise LivedetError(f"{path} has no header line with the columns {', '.join(needed)}")
+
+
+class _Parser:
+    """One pass over a table's text, on the guess that it has this separator."""
+
+    def __init__(self, path: Path, text: str, separator: str) -> None:
+        self._path = path
+        self._separator = separator
+        lines = io.StringIO(text, newline=None)
+        self._reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+    def find_header(self, needed: tuple[str, ...]) -> list[str]:
+        """The columns' names, or none if the guess is wrong."""
+        with contextlib.suppress(csv.Error):
+            for line in self._reader:
+                names = [_unescape(cell).casefold() for cell in line]
+                if names and set(needed) <= set(names):
+                    self._check_unique(names, needed)
+                    return names
+        return []
+
+    def read_rows(self, names: list[str]) -> list[Row]:
+        """The remaining lines, without blank ones and repeats of the header."""
         rows = []
         try:
-            for cells in ([_cell(cell) for cell in line] for line in reader):
-                folded = [cell.casefold() for cell in cells]
-                if not names and set(needed) <= set(folded):
-                    names = folded
-                    if twice := [name for name in needed if names.count(name) > 1]:
-                        raise LivedetError(f"{path} has two columns named {twice[0]}; remove one")
-                elif names and any(cells) and folded != names:
-                    if any(cells[len(names) :]):
-                        raise LivedetError(
-                            f"{path}, line {reader.line_num}: more cells than columns; "
-                            f"put quotes round a value that holds {separator!r}"
-                        )
-                    rows.append(
-                        (reader.line_num, dict(zip(names, cells + [""] * len(names), strict=False)))
-                    )
+            for line in self._reader:
+                cells = [_unescape(cell) for cell in line]
+                is_header = [cell.casefold() for cell in cells] == names
+                if any(cells) and not is_header:
+                    rows.append(self._row(names, cells))
         except csv.Error as error:
-            if names:
-                raise LivedetError(f"{path}, line {reader.line_num}: {error}") from error
-        if names:
-            return rows
-    raise LivedetError(f"{path} has no header line with the columns {', '.join(needed)}")
+            raise self._error(str(error)) from error
+        return rows
+
+    def _check_unique(self, names: list[str], needed: tuple[str, ...]) -> None:
+        for name in needed:
+            if names.count(name) > 1:
+                raise LivedetError(f"{self._path} has two columns named {name}; remove one")
+
+    def _row(self, names: list[str], cells: list[str]) -> Row:
+        if any(cells[len(names) :]):
+            advice = f"put quotes round a value that holds {self._separator!r}"
+            raise self._error(f"more cells than columns; {advice}")
+        padded = cells + [""] * len(names)
+        return Row(self._reader.line_num, dict(zip(names, padded, strict=False)))
+
+    def _error(self, cause: str) -> LivedetError:
+        return LivedetError(f"{self._path}, line {self._reader.line_num}: {cause}")

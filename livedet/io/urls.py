@@ -23,7 +23,8 @@ def is_url(text: str) -> bool:
 
 def public_name(text: str) -> str:
     """A text with any URL cut to its scheme and host: secrets turn up in every other part."""
-    if not (start := _START.search(text)):
+    start = _START.search(text)
+    if not start:
         return text
     login, _, rest = text[start.end() :].rpartition("@")
     doubtful = any(mark in login for mark in "/?#")  # the @ may be in a key

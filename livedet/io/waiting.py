@@ -12,7 +12,8 @@ from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
-POLL = 0.05  # seconds
+_Call = tuple[Callable[[], object], Future[Any]]  # a function, and where its result goes
+POLL = 0.05  # seconds between looks at whether to stop
 
 
 class StalledError(Exception):
@@ -25,8 +26,7 @@ class Interruptible:
     def __init__(self, grace: float = 0) -> None:
         """A call gets `grace` more seconds once it is asked to stop."""
         self._grace = grace
-        self._calls: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
-        self._calls = queue.SimpleQueue()
+        self._calls: queue.SimpleQueue[_Call | None] = queue.SimpleQueue()  # None ends the thread
         threading.Thread(target=self._serve, daemon=True).start()
 
     def _serve(self) -> None:

@@ -12,7 +12,7 @@ from typing import Self
 from livedet.io.files import Draft, sync, version_of
 
 SYNC_EVERY = 0.5  # seconds
-RESERVE = 8 * 2**20  # bytes, or an eighth of what is free if that is less
+RESERVE = 8 * 2**20  # bytes held back to finish the files; at most an eighth of what is free
 
 
 class Drafts:
@@ -20,7 +20,7 @@ class Drafts:
 
     def __init__(self, paths: Sequence[Path], owner: str = "") -> None:
         self.keep = False
-        self._found = {path: version_of(path) for path in paths}
+        self._versions_before = {path: version_of(path) for path in paths}
         self._drafts: dict[Path, Draft] = {}
         try:
             for path in paths:
@@ -36,7 +36,8 @@ class Drafts:
         if not error:
             return
         for path, draft in list(self._drafts.items()):
-            if not (self.keep and draft.path.is_file() and draft.path.stat().st_size):
+            worth_keeping = self.keep and draft.path.is_file() and draft.path.stat().st_size
+            if not worth_keeping:
                 self._drafts.pop(path).discard()
         if self._drafts:
             error.add_note(f"what was written is kept in {', '.join(map(str, self.paths))}")
@@ -52,13 +53,14 @@ class Drafts:
 
     def discard(self) -> None:
         while self._drafts:
-            self._drafts.popitem()[1].discard()
+            _, draft = self._drafts.popitem()
+            draft.discard()
 
     def publish(self) -> None:
         """Give each its final name, unless something else has been saved there in the meantime."""
         self.keep = True
         for path, draft in self._drafts.items():
-            if version_of(path) not in (self._found[path], None):
+            if version_of(path) not in (self._versions_before[path], None):
                 raise OSError(errno.EEXIST, "something else was saved there meanwhile", str(path))
             draft.publish()
 
@@ -77,7 +79,8 @@ def safeguarded(paths: Sequence[Path]) -> Iterator[None]:
         for folder in folders:
             with contextlib.suppress(OSError):
                 reserve = stack.enter_context(tempfile.TemporaryFile(dir=folder, buffering=0))
-                reserve.write(bytes(min(RESERVE, shutil.disk_usage(folder).free // 8)))
+                size = min(RESERVE, shutil.disk_usage(folder).free // 8)
+                reserve.write(bytes(size))
         syncing.start()
         stack.callback(syncing.join)
         stack.callback(done.set)

@@ -1,4 +1,14 @@
-"""Results as files: the built-in formats, and those that other packages register."""
+"""Results as files: the built-in formats, and those that other packages register.
+
+A file's ending chooses its exporter. There are two ways to add one:
+
+- Built in: subclass `_TextExporter`, write each frame's text to `self.file` in `add`, and list the
+  class in `BUILT_IN` under its ending. It is handed a sink, so it can also write to a pipe, and a
+  recording that is cut short ends with a whole frame.
+- Registered: write a class that fits `Exporter`, and name it under its ending in a package's entry
+  points, in the group `livedet.exporters`. It is handed a path, and the `--set` options that its
+  constructor names. `plugins/tracks.py` is a short example, and `docs/plugins.md` has the steps.
+"""
 
 import inspect
 import io
@@ -7,15 +17,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
+from livedet.arrays import Floats
+from livedet.boxes import Boxes
 from livedet.detection.detections import Detections
 from livedet.errors import LivedetError
 from livedet.io.sinks import Sink
 from livedet.io.tables import TableWriter
 from livedet.io.video.source import Shot
 
-GROUP = "livedet.exporters"
+ENTRY_POINT_GROUP = "livedet.exporters"
 
 
 @dataclass(frozen=True)
@@ -37,12 +49,17 @@ class Exporter(Protocol):
     def close(self) -> None: ...
 
 
-def _rounded(values: Any, digits: int = 1) -> Any:
+Factory = Callable[..., Exporter]
+
+
+def _rounded(values: Floats, digits: int = 1) -> list[float]:
     return values.astype(float).round(digits).tolist()
 
 
 class _TextExporter:
     """Subclasses write to `file`, which is passed on a whole frame at a time."""
+
+    takes_sink = True  # in place of a path
 
     def __init__(self, sink: Sink, footage: Footage) -> None:
         self._sink = sink
@@ -99,13 +116,13 @@ class Csv(_TextExporter):
 
     def add(self, shot: Shot, found: Detections) -> None:
         for one in found:
-            where = [shot.number, round(shot.time, 6), one.track_id, *_rounded(one.xyxy)]
-            self._table.write(
-                [*where, round(one.score, 4), one.mode, one.label, *_rounded(one.pose, 3)]
-            )
+            when = [shot.number, round(shot.time, 6)]
+            where = [one.track_id, *_rounded(one.xyxy)]
+            what = [round(one.score, 4), one.mode, one.label, *_rounded(one.pose, 3)]
+            self._table.write([*when, *where, *what])
 
 
-def _xywh(box: Any) -> list[float]:
+def _xywh(box: Boxes) -> list[float]:
     return [*_rounded(box[:2]), *_rounded(box[2:] - box[:2])]
 
 
@@ -138,20 +155,13 @@ class MotText(_TextExporter):
 
     def add(self, shot: Shot, found: Detections) -> None:
         for one in found:
-            row = [
-                shot.number + 1,
-                one.track_id,
-                *_xywh(one.xyxy + 1),
-                round(one.score, 4),
-                -1,
-                -1,
-                -1,
-            ]
+            box = _xywh(one.xyxy + 1)
+            world_position = [-1, -1, -1]  # unknown
+            row = [shot.number + 1, one.track_id, *box, round(one.score, 4), *world_position]
             self.file.write(",".join(map(str, row)) + "\n")
 
 
-# These take a sink, where the others take a path.
-BUILT_IN: dict[str, Callable[..., Exporter]] = {
+BUILT_IN: dict[str, Factory] = {
     "jsonl": JsonLines,
     "csv": Csv,
     "json": CocoResults,
@@ -159,9 +169,9 @@ BUILT_IN: dict[str, Callable[..., Exporter]] = {
 }
 
 
-def find_exporter(name: str) -> Callable[..., Exporter]:
+def find_exporter(name: str) -> Factory:
     """The factory for the longest ending of a file's name that is a format."""
-    registered = entry_points(group=GROUP)
+    registered = entry_points(group=ENTRY_POINT_GROUP)
     endings = sorted({*BUILT_IN, *registered.names}, key=lambda ending: (-len(ending), ending))
     for ending in endings:
         if f".{name}".lower().endswith(f".{ending}"):
@@ -169,7 +179,12 @@ def find_exporter(name: str) -> Callable[..., Exporter]:
     raise LivedetError(f"cannot export {name}: the formats are {', '.join(sorted(endings))}")
 
 
-def options_for(factory: Callable[..., Exporter], options: Mapping[str, str]) -> dict[str, str]:
+def takes_sink(factory: Factory) -> bool:
+    """Whether a factory declares that its first argument is a sink, not a path."""
+    return getattr(factory, "takes_sink", False)
+
+
+def options_for(factory: Factory, options: Mapping[str, str]) -> dict[str, str]:
     """Those of the user's options that a factory names as keywords."""
-    taken = list(inspect.signature(factory).parameters)[2:]
+    taken = list(inspect.signature(factory).parameters)[2:]  # after the path and the footage
     return {name: value for name, value in options.items() if name in taken}

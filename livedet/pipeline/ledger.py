@@ -4,12 +4,16 @@ import contextlib
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import NamedTuple, Self
 
-from livedet.io.files import atomic, version_of
+from livedet.io.files import Version, atomic, version_of
 
-Origin = list[Any]  # the settings' stamp, then the input's version
-Entry = list[Any]  # a result's origin, and its version as it was written
+Origin = list[str | int]  # what a result was made from: the settings' stamp and the input's version
+
+
+class Entry(NamedTuple):
+    origin: Origin
+    version: Version | None  # of the result, as it was written
 
 
 @dataclass
@@ -25,7 +29,10 @@ class Ledger:
     def load(cls, path: Path) -> Self:
         """One that is missing or unreadable vouches for nothing."""
         with contextlib.suppress(OSError, ValueError, TypeError):
-            return cls(**json.loads(path.read_bytes()))
+            ledger = cls(**json.loads(path.read_bytes()))
+            ledger.files = {name: Entry(*pair) for name, pair in dict(ledger.files).items()}
+            ledger.coming = {name: Entry(*pair) for name, pair in dict(ledger.coming).items()}
+            return ledger
         return cls()
 
     def save(self, path: Path) -> None:
@@ -34,14 +41,16 @@ class Ledger:
 
     def is_current(self, result: Path, origin: Origin) -> bool:
         """Whether a result was made from this origin. The user may have edited it since."""
-        return result.exists() and self.files.get(result.name, [])[:1] == [origin]
+        entry = self.files.get(result.name)
+        return result.exists() and entry is not None and entry.origin == origin
 
     def is_untouched(self, result: Path) -> bool:
-        return self.files.get(result.name, [])[1:] == [version_of(result)]
+        entry = self.files.get(result.name)
+        return entry is not None and entry.version == version_of(result)
 
     def settle(self, folder: Path) -> None:
         """Take in the renames that did happen."""
         for name, entry in self.coming.items():
-            if entry[1] == version_of(folder / name):
+            if entry.version == version_of(folder / name):
                 self.files[name] = entry
         self.coming = {}

@@ -17,29 +17,33 @@ from livedet.io.sinks import open_sink
 from livedet.io.video.source import Shot, Source
 from livedet.io.video.writer import Writer, container_for
 from livedet.pipeline.drafts import Drafts
-from livedet.pipeline.exporters import BUILT_IN, Exporter, Footage, find_exporter, options_for
-from livedet.pipeline.overlap import Behind
+from livedet.pipeline.exporters import Exporter, Footage, find_exporter, options_for, takes_sink
+from livedet.pipeline.overlap import BackgroundWriter
 
-STANDARD = Path("-")  # standard output
+STDOUT = Path("-")
 
 
 @dataclass(frozen=True)
 class Outputs:
-    video: Path | None = None
+    video: Path | None = None  # the annotated copy; of a picture, it may be a picture
     exports: Sequence[Path] = ()
     options: Mapping[str, str] = field(default_factory=dict)  # for the exporters
     mirrored: bool = False
 
     @property
     def files(self) -> list[Path]:
-        return [path for path in (self.video, *self.exports) if path and path != STANDARD]
+        return [path for path in (self.video, *self.exports) if path and path != STDOUT]
 
     def check_formats(self) -> None:
-        if self.video and self.video != STANDARD:
-            (check_picture_name if is_picture(self.video) else container_for)(self.video)
-        factories = [find_exporter(path.name) for path in self.exports if path != STANDARD]
+        if self.video and self.video != STDOUT:
+            if is_picture(self.video):
+                check_picture_name(self.video)
+            else:
+                container_for(self.video)
+        factories = [find_exporter(path.name) for path in self.exports if path != STDOUT]
         known = {name for factory in factories for name in options_for(factory, self.options)}
-        if unknown := self.options.keys() - known:
+        unknown = self.options.keys() - known
+        if unknown:
             raise LivedetError(f"none of these exports has the option {min(unknown)}")
 
     def check(self, overwrite: bool, *inputs: Path) -> None:
@@ -69,14 +73,15 @@ class _AnnotatedVideo:
 
     def __init__(self, writer: Writer, source: Source) -> None:
         self._writer = writer
-        self._encode = Behind(writer.write, source.stop.set)
+        self._background = BackgroundWriter(writer.write, on_error=source.stop.set)
 
     def write(self, shot: Shot, found: Detections) -> None:
-        self._encode(shot._replace(picture=draw(shot.picture, found)))
+        annotated = draw(shot.picture, found)
+        self._background.write(shot._replace(picture=annotated))
 
     def close(self) -> None:
         with contextlib.closing(self._writer):
-            self._encode.close()
+            self._background.close()
 
 
 @contextlib.contextmanager
@@ -88,7 +93,7 @@ def _blaming(path: Path, draft: Path | None) -> Iterator[None]:
         named = None if isinstance(error, av.FFmpegError) else error.filename
         if named and str(named) != str(draft):
             raise  # a file that an exporter reads
-        name = "standard output" if path == STANDARD else path
+        name = "standard output" if path == STDOUT else path
         raise LivedetError(f"cannot write {name}: {error.strerror or error}") from error
 
 
@@ -113,15 +118,17 @@ class OpenOutputs:
                 raise
 
     def open(self, first: Shot, pose_names: tuple[str, ...]) -> None:
-        source = self._source
-        outputs = self._outputs
         footage = Footage(
-            source.path, float(source.rate), outputs.mirrored, pose_names, source.lead
+            path=self._source.path,
+            rate=float(self._source.rate),
+            mirrored=self._outputs.mirrored,
+            pose_names=pose_names,
+            lead=self._source.lead,
         )
-        for path in outputs.exports:
+        for path in self._outputs.exports:
             with _blaming(path, self._draft(path)):
                 self._exporters[path] = self._open_exporter(path, footage)
-        if video := outputs.video:
+        if video := self._outputs.video:
             with _blaming(video, self._draft(video)):
                 self._annotated[video] = self._open_annotated(video, first)
 
@@ -144,18 +151,21 @@ class OpenOutputs:
             raise errors[0]
 
     def _draft(self, path: Path) -> Path | None:
-        return None if path == STANDARD else self._drafts[path]
+        return None if path == STDOUT else self._drafts[path]
 
     def _open_exporter(self, path: Path, footage: Footage) -> Exporter:
-        factory = find_exporter("jsonl" if path == STANDARD else path.name)
-        if factory in BUILT_IN.values():
-            return factory(open_sink(self._draft(path), self._source.stop), footage)
-        return factory(self._drafts[path], footage, **options_for(factory, self._outputs.options))
+        factory = find_exporter("jsonl" if path == STDOUT else path.name)
+        if takes_sink(factory):
+            sink = open_sink(self._draft(path), self._source.stop)
+            return factory(sink, footage)
+        options = options_for(factory, self._outputs.options)
+        return factory(self._drafts[path], footage, **options)
 
     def _open_annotated(self, path: Path, first: Shot) -> Exporter:
         if is_picture(path):
             if not self._source.still:
                 raise LivedetError(f"cannot write a video as the picture {path}; name it .mp4")
             return _AnnotatedPicture(self._drafts[path], path.suffix)
-        kind = "matroska" if path == STANDARD else container_for(path)
-        return _AnnotatedVideo(Writer(self._draft(path), kind, self._source, first), self._source)
+        kind = "matroska" if path == STDOUT else container_for(path)
+        writer = Writer(self._draft(path), kind, self._source, first)
+        return _AnnotatedVideo(writer, self._source)

@@ -4,14 +4,14 @@ import collections
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 DEPTH = 2  # frames held between two stages
 
 
 @contextlib.contextmanager
-def ahead(items: Iterable[Item], release: Callable[[], None]) -> Iterator[Iterator[Item]]:
+def prefetch(items: Iterable[Item], release: Callable[[], None]) -> Iterator[Iterator[Item]]:
     """The same items, made on another thread. `release` asks a source that is waiting to end."""
     iterator = iter(items)
     pool = ThreadPoolExecutor(1)
@@ -31,24 +31,24 @@ def ahead(items: Iterable[Item], release: Callable[[], None]) -> Iterator[Iterat
         pool.shutdown(cancel_futures=True)
 
 
-class Behind:
-    """Call it to hand an item to `work` on another thread. A later call raises any error there."""
+class BackgroundWriter(Generic[Item]):
+    """Calls `write` on another thread. An error there is raised by a later `write`, or `close`."""
 
-    def __init__(self, work: Callable[[Any], None], on_error: Callable[[], None]) -> None:
+    def __init__(self, write: Callable[[Item], None], on_error: Callable[[], None]) -> None:
         """`on_error` is called at once, on that thread."""
-        self._work = work
+        self._write = write
         self._on_error = on_error
         self._pool = ThreadPoolExecutor(1)
         self._waiting: collections.deque[Future[None]] = collections.deque()
 
-    def __call__(self, item: Any) -> None:
+    def write(self, item: Item) -> None:
         self._waiting.append(self._pool.submit(self._attempt, item))
         if len(self._waiting) > DEPTH:
             self._waiting.popleft().result()
 
-    def _attempt(self, item: Any) -> None:
+    def _attempt(self, item: Item) -> None:
         try:
-            self._work(item)
+            self._write(item)
         except BaseException:
             self._on_error()
             raise

@@ -13,7 +13,7 @@ from livedet.io.video.source import Shot, Source
 from livedet.io.video.window import Window
 from livedet.pipeline.drafts import Drafts, safeguarded
 from livedet.pipeline.outputs import OpenOutputs, Outputs
-from livedet.pipeline.overlap import ahead
+from livedet.pipeline.overlap import prefetch
 from livedet.pipeline.viewer import Viewer
 from livedet.tracking.tracker import Tracker
 
@@ -65,12 +65,17 @@ def write_drafts(
         opened = stack.enter_context(OpenOutputs(outputs, drafts, source))
         if not source.repeatable:
             stack.enter_context(safeguarded(drafts.paths))
-        shots = iter(source) if source.live else stack.enter_context(ahead(source, source.stop.set))
-        if (first := next(shots, None)) is None:
+        if source.live:
+            shots = iter(source)  # it has a thread of its own, and a queue would add latency
+        else:
+            shots = stack.enter_context(prefetch(source, release=source.stop.set))
+        first = next(shots, None)
+        if first is None:
             if source.stop.is_set():
                 return outcome
             raise LivedetError(f"{source.name} gave no frame")
-        opened.open(first, tuple(detector.model.modes.pose_names.tolist()))
+        pose_names = tuple(detector.model.modes.pose_names.tolist())
+        opened.open(first, pose_names)
         drafts.keep = not source.repeatable
         for shot in itertools.chain([first], shots):
             began = time.monotonic()
@@ -86,5 +91,6 @@ def write_drafts(
             advance(shot)
             if source.stop.is_set():
                 break
+        # Being stopped is the normal end of a live source, and of a picture in a window.
         outcome.whole = source.live or source.still or not source.stop.is_set()
     return outcome

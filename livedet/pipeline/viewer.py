@@ -3,6 +3,7 @@
 import itertools
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 
@@ -15,8 +16,18 @@ from livedet.io.video.source import Shot, Source
 from livedet.io.video.window import CLOSED, Window
 
 KEYS = "q quit | space pause | m masks | l labels | + - threshold | s snapshot"
-STEP = 0.05  # of the threshold
-NOTICE = 4.0  # seconds for which a message shows
+QUIT_KEYS = ("q", CLOSED)
+THRESHOLD_STEP = 0.05
+HIGHEST_THRESHOLD = 0.99  # at 1 nothing would be found
+NOTICE_SECONDS = 4.0  # for which a message shows
+PAUSED_POLL = 0.05  # seconds between redraws while paused
+LONGEST_PERIOD = 1.0  # seconds; a longer gap between frames is cut to this
+RATE_SMOOTHING = 0.1  # the newest frame's weight in the frame rate that is shown
+
+
+class _Shown(NamedTuple):
+    due: float  # by `time.monotonic`
+    time: float  # on the source's clock
 
 
 class Viewer:
@@ -27,11 +38,12 @@ class Viewer:
         self._window = window
         self._detector = detector
         self._source = source
-        self._masks = self._labels = True
+        self._masks = True
+        self._labels = True
         self._paused = hold
-        self._notice = (KEYS, time.monotonic())
-        self._shown: tuple[float, float] | None = None  # when the last shot was due, and its time
-        self._period = float(1 / source.rate)
+        self._last: _Shown | None = None
+        self._period = float(1 / source.rate)  # seconds between frames, smoothed
+        self._notify(KEYS)
 
     def show(self, shot: Shot, found: Detections, began: float) -> bool:
         """False once the user has quit. A file plays at its own pace.
@@ -39,29 +51,30 @@ class Viewer:
         `began` is when work on the shot began, by `time.monotonic`.
         """
         latency = time.monotonic() - (shot.arrived or began)
-        key = ""
         self._keep_pace(shot)
-        while key not in ("q", CLOSED) and not self._source.stop.is_set():
+        while not self._source.stop.is_set():
             picture = self._annotate(shot.picture, found)
-            clean = picture.copy()
-            status = f"{1 / self._period:.0f} fps | {1000 * latency:.0f} ms"
-            caption(picture, status + f" | {self._source.dropped} dropped" * self._source.live)
-            if self._paused or time.monotonic() - self._notice[1] < NOTICE:
-                caption(picture, self._notice[0], bottom=True)
-            key = self._window.show(picture, 0.05 * self._paused).lower()
-            self._obey(key, clean)
+            uncaptioned = picture.copy()
+            self._add_captions(picture, latency)
+            key = self._window.show(picture, PAUSED_POLL if self._paused else 0).lower()
+            if key in QUIT_KEYS:
+                return False
+            self._handle_key(key, uncaptioned)
             if not self._paused:
                 break
-        return key not in ("q", CLOSED)
+        return True
 
     def _keep_pace(self, shot: Shot) -> None:
-        now = due = time.monotonic()
-        if self._shown:
+        now = time.monotonic()
+        due = now
+        if self._last:
             if not self._source.live:
-                due = max(self._shown[0] + min(shot.time - self._shown[1], 1), now)
+                gap = min(shot.time - self._last.time, LONGEST_PERIOD)
+                due = max(self._last.due + gap, now)
                 time.sleep(due - now)
-            self._period += 0.1 * (min(due - self._shown[0], 1) - self._period)
-        self._shown = due, shot.time
+            period = min(due - self._last.due, LONGEST_PERIOD)
+            self._period += RATE_SMOOTHING * (period - self._period)
+        self._last = _Shown(due, shot.time)
 
     def _annotate(self, picture: Frame, found: Detections) -> Frame:
         if self._source.selfie:
@@ -69,21 +82,43 @@ class Viewer:
             found = found.mirrored()
         return draw(picture.copy(), found, masks=self._masks, labels=self._labels)
 
-    def _obey(self, key: str, picture: Frame) -> None:
-        self._paused ^= key in (" ", "p")
-        self._masks ^= key == "m"
-        self._labels ^= key == "l"
-        if key in ("+", "=", "-"):
-            moved = self._detector.threshold + (-STEP if key == "-" else STEP)
-            self._detector.threshold = min(max(moved, STEP), 1 - STEP / 5)
-            self._notice = f"threshold {self._detector.threshold:.2f}", time.monotonic()
+    def _add_captions(self, picture: Frame, latency: float) -> None:
+        status = f"{1 / self._period:.0f} fps | {1000 * latency:.0f} ms"
+        if self._source.live:
+            status += f" | {self._source.dropped} dropped"
+        caption(picture, status)
+        if self._paused or time.monotonic() - self._notified_at < NOTICE_SECONDS:
+            caption(picture, self._notice, bottom=True)
+
+    def _handle_key(self, key: str, picture: Frame) -> None:
+        if key in (" ", "p"):
+            self._paused = not self._paused
+            self._notify(KEYS)
+        elif key == "m":
+            self._masks = not self._masks
+        elif key == "l":
+            self._labels = not self._labels
+        elif key in ("+", "="):
+            self._move_threshold(THRESHOLD_STEP)
+        elif key == "-":
+            self._move_threshold(-THRESHOLD_STEP)
         elif key == "s":
-            self._notice = _snapshot(picture), time.monotonic()
-        elif key and key not in "ml":
-            self._notice = KEYS, time.monotonic()
+            self._notify(_snapshot(picture))
+        elif key:
+            self._notify(KEYS)
+
+    def _move_threshold(self, step: float) -> None:
+        moved = self._detector.threshold + step
+        self._detector.threshold = min(max(moved, THRESHOLD_STEP), HIGHEST_THRESHOLD)
+        self._notify(f"threshold {self._detector.threshold:.2f}")
+
+    def _notify(self, notice: str) -> None:
+        self._notice = notice
+        self._notified_at = time.monotonic()
 
 
 def _snapshot(picture: Frame) -> str:
+    """Save it under the first free name, and return what to tell the user."""
     names = (Path(f"livedet-snapshot-{number}.png") for number in itertools.count(1))
     path = next(name for name in names if not name.exists())
     try:

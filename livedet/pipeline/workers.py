@@ -10,10 +10,12 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import Any
+from typing import ParamSpec, TypeVar
 
 import cv2
 
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
 TRIES = 2  # a job that kills this many workers is taken to be the cause
 
 
@@ -22,17 +24,18 @@ def _become_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     cv2.setNumThreads(1)
 
-    def follow() -> None:
+    def exit_with_parent() -> None:
         parent = multiprocessing.parent_process()
         assert parent
         parent.join()
         os._exit(1)
 
-    threading.Thread(target=follow, daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
 def _new_worker() -> Executor:
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _become_worker)
+    spawn = multiprocessing.get_context("spawn")
+    return ProcessPoolExecutor(max_workers=1, mp_context=spawn, initializer=_become_worker)
 
 
 class _Workers(Executor):
@@ -46,10 +49,16 @@ class _Workers(Executor):
         for _ in range(count):
             self._idle.put(_new_worker())
 
-    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+    def submit(
+        self,
+        function: Callable[Arguments, Returned],
+        /,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Future[Returned]:
         return self._threads.submit(self._run, functools.partial(function, *args, **kwargs))
 
-    def _run(self, job: Callable[[], Any]) -> Any:
+    def _run(self, job: Callable[[], Returned]) -> Returned:
         worker = self._idle.get()
         try:
             for _ in range(TRIES):

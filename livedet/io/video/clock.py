@@ -1,7 +1,8 @@
 """One unbroken clock for a file whose timestamps start again, as in joined recordings."""
 
 from dataclasses import dataclass
-from typing import Any
+
+import av
 
 LONGEST_GAP = 3600.0  # seconds between packets that can only be a broken timestamp
 # Seconds by which a timestamp may fall without starting a new part. Presentation times fall where
@@ -13,9 +14,9 @@ PRESENTATION_SLIP = 1.0
 @dataclass
 class _Stream:
     stamp: float  # of its last packet, in seconds as stated
-    duration: float = 0.0
+    duration: float = 0.0  # of that packet
     part: int = 0  # how many jumps it has made
-    shift: float = 0.0
+    shift: float = 0.0  # seconds added to the timestamps of this part
 
 
 class Clock:
@@ -27,7 +28,7 @@ class Clock:
         self._streams: dict[int, _Stream] = {}
         self._picture_shifts: dict[int, float] = {}  # by part
 
-    def mend(self, packet: Any) -> None:
+    def mend(self, packet: av.Packet) -> None:
         """Rewrite a packet's timestamps. Give it every packet, in the file's order."""
         ticks = packet.pts if packet.dts is None else packet.dts
         if ticks is None:
@@ -39,11 +40,12 @@ class Clock:
         if not -slip < stamp - stream.stamp < LONGEST_GAP:
             stream.part += 1
             stream.shift += stream.stamp + stream.duration - stamp
-            if packet.stream.type == "video":
+            if packet.stream and packet.stream.type == "video":
                 self._picture_shifts[stream.part] = stream.shift
         stream.shift = self._picture_shifts.get(stream.part, stream.shift)
         stream.stamp = stamp
         stream.duration = (packet.duration or 0) * tick or self._period
-        if shift := round(stream.shift / tick):
+        shift = round(stream.shift / tick)
+        if shift:
             packet.pts = None if packet.pts is None else packet.pts + shift
             packet.dts = None if packet.dts is None else packet.dts + shift

@@ -4,7 +4,7 @@ import collections
 import contextlib
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import av
 import av.filter
@@ -13,41 +13,55 @@ import av.filter
 class Timed(NamedTuple):
     time: float
     duration: float
-    frame: Any
+    frame: av.VideoFrame
 
 
-def _drain(graph: Any, pushed: collections.deque[Timed]) -> Iterator[Timed]:
-    with contextlib.suppress(av.BlockingIOError, av.EOFError):
-        while pushed:
-            frame = graph.vpull()
-            yield pushed.popleft()._replace(frame=frame)
+def _layout(frame: av.VideoFrame) -> tuple[int, int, str]:
+    return frame.width, frame.height, frame.format.name
+
+
+class _Yadif:
+    """FFmpeg's deinterlacing filter, for frames of one size and format. It holds some back."""
+
+    def __init__(self, first: av.VideoFrame) -> None:
+        self.layout = _layout(first)
+        self._pushed: collections.deque[Timed] = collections.deque()
+        self._graph = av.filter.Graph()
+        time_base = first.time_base or Fraction(1, 1000)
+        source = self._graph.add_buffer(None, *self.layout, time_base=time_base)
+        yadif = self._graph.add("yadif", "deint=interlaced")
+        sink = self._graph.add("buffersink")
+        self._graph.link_nodes(source, yadif, sink)
+        self._graph.configure()
+
+    def push(self, timed: Timed) -> Iterator[Timed]:
+        self._pushed.append(timed)
+        self._graph.vpush(timed.frame)
+        return self._drain()
+
+    def flush(self) -> Iterator[Timed]:
+        self._graph.vpush(None)
+        return self._drain()
+
+    def _drain(self) -> Iterator[Timed]:
+        with contextlib.suppress(av.BlockingIOError, av.EOFError):
+            while self._pushed:
+                frame = self._graph.vpull()
+                yield self._pushed.popleft()._replace(frame=frame)
 
 
 def deinterlaced(frames: Iterable[Timed]) -> Iterator[Timed]:
     """One frame for each frame. The filter starts at the first that is marked as interlaced."""
-    graph: Any = None
-    shape = None
-    pushed = collections.deque[Timed]()
+    yadif: _Yadif | None = None
     for timed in frames:
-        frame = timed.frame
-        if graph and shape != (frame.width, frame.height, frame.format.name):
-            graph.vpush(None)
-            yield from _drain(graph, pushed)
-            graph = None
-        if not graph and frame.interlaced_frame:
-            graph = av.filter.Graph()
-            shape = (frame.width, frame.height, frame.format.name)
-            source = graph.add_buffer(None, *shape, time_base=frame.time_base or Fraction(1, 1000))
-            graph.link_nodes(
-                source, graph.add("yadif", "deint=interlaced"), graph.add("buffersink")
-            )
-            graph.configure()
-        if graph:
-            pushed.append(timed)
-            graph.vpush(frame)
-            yield from _drain(graph, pushed)
+        if yadif and yadif.layout != _layout(timed.frame):
+            yield from yadif.flush()
+            yadif = None
+        if not yadif and timed.frame.interlaced_frame:
+            yadif = _Yadif(timed.frame)
+        if yadif:
+            yield from yadif.push(timed)
         else:
             yield timed
-    if graph:
-        graph.vpush(None)
-        yield from _drain(graph, pushed)
+    if yadif:
+        yield from yadif.flush()

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 import cv2
 
 from livedet.errors import LivedetError
+from livedet.io.frames import size_of
 from livedet.io.video.converter import fit
 from livedet.io.video.source import Shot, Source
 
@@ -18,6 +19,8 @@ RETRY_EVERY = 0.5  # seconds
 CATCH_UP = 1.1
 FIRST_WAIT = 1.0  # seconds that a reader has to get ready
 LONGEST_WAIT = 2.0  # seconds that a quick reader can save up against a hiccup
+STOP_POLL = 0.1  # seconds between a waiting reader's looks at `stop`
+SHORTEST_BREAK = 1e-3  # seconds between two connections' frames, so that times always rise
 
 
 class Camera(Source):
@@ -32,7 +35,10 @@ class Camera(Source):
     def __iter__(self) -> Iterator[Shot]:
         number = 0
         began = None
-        while not self.stop.is_set() and (picture := self._capture.read()[1]) is not None:
+        while not self.stop.is_set():
+            _, picture = self._capture.read()
+            if picture is None:
+                return
             now = time.monotonic()
             began = began or now
             yield Shot(number, now - began, picture)
@@ -78,7 +84,7 @@ class Live(Source):
     def __iter__(self) -> Iterator[Shot]:
         while not self.stop.is_set():
             with self._changed:
-                self._changed.wait_for(lambda: self._waiting is not None or self._ended, 0.1)
+                self._changed.wait_for(lambda: self._waiting is not None or self._ended, STOP_POLL)
                 shot = self._waiting
                 self._waiting = None
                 ended = self._ended
@@ -101,21 +107,23 @@ class Live(Source):
 
     def _follow(self, first: Source) -> None:
         """Relay one connection after another, until the source turns out to have finished."""
-        link: Source | None = first
+        connection: Source | None = first
         losses: list[str] = []  # of the last connection that gave frames
-        broke = time.monotonic()
-        while link:
+        broke_at = time.monotonic()
+        while connection:
             before = self._last
-            with contextlib.suppress(LivedetError), link:
-                if (link is first or link.live) and self._relay(link):
+            with contextlib.suppress(LivedetError), connection:
+                # A later connection that is not live would only repeat what has been relayed.
+                has_news = connection is first or connection.live
+                if has_news and self._relay(connection):
                     return
-            if not link.live:
-                self.losses += losses + link.losses
+            if not connection.live:
+                self.losses += losses + connection.losses
                 return
             if self._last is not before:
-                losses = link.losses
-                broke = time.monotonic()
-            link = self._reconnect(broke + self._patience)
+                losses = connection.losses
+                broke_at = time.monotonic()
+            connection = self._reconnect(broke_at + self._patience)
 
     def _reconnect(self, deadline: float) -> Source | None:
         while time.monotonic() <= deadline and not self.stop.wait(RETRY_EVERY):
@@ -126,32 +134,42 @@ class Live(Source):
             self.losses.append(f"it stopped {when} and did not come back")
         return None
 
-    def _relay(self, link: Source) -> bool:
+    def _relay(self, connection: Source) -> bool:
         """Pass on a connection's shots, on one clock and at one size. True once `end` has come."""
-        link.stop = self.stop
-        link.audio = None
-        shift = None
-        for shot in link:
+        connection.stop = self.stop
+        connection.audio = None
+        shift = None  # from the connection's clock to this source's
+        for shot in connection:
             now = time.monotonic()
             last = self._last
             if shift is None:
-                shift = last.time + max(now - last.arrived, 1e-3) - shot.time if last else 0
+                shift = 0.0
+                if last:
+                    outage = max(now - last.arrived, SHORTEST_BREAK)
+                    shift = last.time + outage - shot.time
             if shot.time + shift >= self._end:
                 return True
-            picture = fit(shot.picture, last.picture.shape[1::-1]) if last else shot.picture
-            number = last.number + 1 if last else shot.number
-            self._offer(Shot(number, shot.time + shift, picture, (), now, float(1 / self.rate)))
+            relayed = Shot(
+                number=last.number + 1 if last else shot.number,
+                time=shot.time + shift,
+                picture=fit(shot.picture, size_of(last.picture)) if last else shot.picture,
+                arrived=now,
+                duration=float(1 / self.rate),
+            )
+            self._offer(relayed)
         return False
 
     def _offer(self, shot: Shot) -> None:
         """Replace the waiting shot, once that has been taken or has had its turn."""
         with self._changed:
-            if self.clocked and (last := self._last):
+            last = self._last
+            if self.clocked and last:
                 due = max(self._due, last.arrived) + (shot.time - last.time) / CATCH_UP
                 self._due = min(due, last.arrived + LONGEST_WAIT)
-            self._changed.wait_for(
-                lambda: self._waiting is None or self.stop.is_set(), self._due - time.monotonic()
-            )
-            self.dropped += self._waiting is not None
-            self._waiting = self._last = shot
+            timeout = self._due - time.monotonic()
+            self._changed.wait_for(lambda: self._waiting is None or self.stop.is_set(), timeout)
+            if self._waiting is not None:
+                self.dropped += 1
+            self._waiting = shot
+            self._last = shot
             self._changed.notify_all()

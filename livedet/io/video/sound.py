@@ -1,9 +1,9 @@
 """Carrying a source's sound into the annotated video."""
 
 from fractions import Fraction
-from typing import Any
 
 import av
+from av.container import OutputContainer
 
 COPIED = ("aac", "mp3", "mp3float")  # audio that browsers play as it is
 LOWEST_COPIED_RATE = 16000  # MP4 cannot hold slower MP3
@@ -14,12 +14,13 @@ GAP = RATE // 10  # samples of silence that are kept as a gap
 class Sound:
     """Copies audio that the output can hold, and makes AAC of the rest."""
 
-    def __init__(self, output: Any, source: Any, zero: float) -> None:
-        """`source` is PyAV's stream; `zero` is the time on its clock at which the output begins."""
+    def __init__(self, output: OutputContainer, source: av.AudioStream, zero: float) -> None:
+        """`zero` is the time on the source's clock at which the output begins."""
         self._output = output
         self._zero = zero
         self._next: int | None = None  # the earliest timestamp that may come
-        self._decoder = codec = source.codec_context
+        codec = source.codec_context
+        self._decoder = codec
         self._copied = codec.name in COPIED and codec.sample_rate >= LOWEST_COPIED_RATE
         if self._copied:
             self._stream = output.add_stream_from_template(source)
@@ -31,8 +32,9 @@ class Sound:
             self._stream = output.add_stream("aac", RATE, layout=layout)
             self._resampler = av.AudioResampler("fltp", layout, RATE)
 
-    def add(self, packet: Any) -> None:
+    def add(self, packet: av.Packet) -> None:
         stamp = packet.dts if packet.pts is None else packet.pts
+        assert stamp is not None  # the reader sets aside only packets that have one
         stamp -= round(self._zero / packet.time_base)
         if stamp + (packet.duration or 0) < 0:
             return
@@ -42,8 +44,9 @@ class Sound:
             self._next = stamp + 1
             self._copy(packet, stamp)
 
-    def _copy(self, packet: Any, stamp: int) -> None:
-        packet.pts = packet.dts = stamp
+    def _copy(self, packet: av.Packet, stamp: int) -> None:
+        packet.pts = stamp
+        packet.dts = stamp
         try:
             bare = self._filter.filter(packet)
         except av.FFmpegError:  # damaged sound is left silent
@@ -52,12 +55,12 @@ class Sound:
             part.stream = self._stream
             self._output.mux(part)
 
-    def _encode(self, packet: Any, sample: int) -> None:
+    def _encode(self, packet: av.Packet, sample: int) -> None:
         if self._next is None or sample > self._next + GAP:
             self._next = sample
         self._transcode(packet)
 
-    def _transcode(self, packet: Any) -> None:
+    def _transcode(self, packet: av.Packet | None) -> None:
         """None drains the decoder."""
         try:
             decoded = self._decoder.decode(packet)

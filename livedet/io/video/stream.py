@@ -5,24 +5,25 @@ import time
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import av
+from av.container import InputContainer
 
 from livedet.io.urls import public_name
-from livedet.io.video.reader import Reader, open_container
+from livedet.io.video.container import open_container
+from livedet.io.video.reader import Reader
 from livedet.io.video.source import Shot
 
 PATIENCE = 5.0  # seconds without data after which a connection is broken
 SEGMENT_PATIENCE = 30.0  # the same for a playlist, whose data come a whole segment at a time
-# FFmpeg's names for the formats
-PLAYLIST = "hls"
-MULTIPART = "mpjpeg"
-JPEGS = (MULTIPART, "mjpeg", "jpeg_pipe")  # what network cameras send
+PLAYLIST = "hls"  # FFmpeg's name for the format
+MULTIPART = "mpjpeg"  # FFmpeg's name for JPEGs in an endless HTTP response
+JPEGS = (MULTIPART, "mjpeg", "jpeg_pipe")  # the formats that network cameras send
 ENDLESS_SIZE = 2**31 - 1  # the length that some of those claim
-QUICK_START = {"analyzeduration": "500000", "fpsprobesize": "3"}
+QUICK_START = {"analyzeduration": "500000", "fpsprobesize": "3"}  # probe 0.5 s, or 3 frames
 REMEMBERED = 4000  # frames; a new connection to a playlist begins a few segments back
 UNREAD = 1.0  # seconds at the end of a playlist that count as a loss
+SAME_TIME = 1e-3  # seconds within which two connections' timestamps are of one frame
 
 
 @dataclass
@@ -36,30 +37,34 @@ class History:
 
     def has_seen(self, stamp: float, shot: Shot) -> bool:
         """The timestamp alone would not tell: an encoder that is restarted uses it again."""
-        mark = round(1000 * stamp), zlib.crc32(shot.picture[::8, ::8].tobytes())
+        checksum = zlib.crc32(shot.picture[::8, ::8].tobytes())
+        mark = (round(1000 * stamp), checksum)
         seen = mark in self.recent
         self.recent[mark] = None
         if len(self.recent) > REMEMBERED:
-            del self.recent[next(iter(self.recent))]
+            oldest = next(iter(self.recent))
+            del self.recent[oldest]
         return seen
 
 
-def _connect(url: str, patience: float) -> Any:
-    timeout = PATIENCE, patience
+def _connect(url: str, patience: float) -> InputContainer:
+    timeout = (PATIENCE, patience)  # to open, and to read
     transport = {"rtsp_flags": "prefer_tcp"} if url.lower().startswith("rtsp") else {}
     options = QUICK_START | transport
     return open_container(url, public_name(url), timeout=timeout, container_options=options)
 
 
-def _is_stored(container: Any) -> bool:
+def _is_stored(container: InputContainer) -> bool:
     """Whether the server shows that this is a file: by its length, or by a finished playlist."""
     if container.format.name == PLAYLIST:
         return bool(container.duration)
     size = container.size
-    return bool(size) and not (container.format.name in JPEGS and size >= ENDLESS_SIZE)
+    if not size:
+        return False
+    return not (container.format.name in JPEGS and size >= ENDLESS_SIZE)
 
 
-def _has_an_end(container: Any) -> bool:
+def _has_an_end(container: InputContainer) -> bool:
     """A fragmented MP4 states only the duration of its first fragments."""
     indexed = any(stream.frames for stream in container.streams)
     return bool(container.duration) and (indexed or not container.format.name.startswith("mov"))
@@ -90,9 +95,10 @@ class Stream(Reader):
         if self._playlist and stored and history.opening:
             self._check_nothing_is_unread(container)
 
-    def _check_nothing_is_unread(self, finished: Any) -> None:
-        unread = ((finished.start_time or 0) + finished.duration) / av.time_base
-        unread -= self._history.reached
+    def _check_nothing_is_unread(self, finished: InputContainer) -> None:
+        assert finished.duration  # which is how a playlist shows that it is finished
+        ends = ((finished.start_time or 0) + finished.duration) / av.time_base
+        unread = ends - self._history.reached
         if unread > UNREAD:
             self.losses.append(f"it ended while it was out of reach, {unread:.0f} s later")
 
@@ -106,7 +112,7 @@ class Stream(Reader):
             stamp = self.origin + shot.time
             if self._replay and not resuming:
                 break
-            if self._replay and stamp < history.reached + 1e-3:
+            if self._replay and stamp < history.reached + SAME_TIME:
                 continue
             if self._playlist and self.live and history.has_seen(stamp, shot):
                 continue
@@ -116,15 +122,15 @@ class Stream(Reader):
             yield shot if self.clocked else shot._replace(time=time.monotonic() - began)
         if began is not None:
             history.broke = self._broke
-        fell_short = resuming and stamp < history.reached - 1e-3
+        fell_short = resuming and stamp < history.reached - SAME_TIME
         if self._replay and began is None and not fell_short:
             self.live = False
 
-    def _packets(self) -> Iterator[Any]:
+    def _packets(self) -> Iterator[av.Packet]:
         """A file that is served without its length looks like a stream until it is asked again."""
         for count, packet in enumerate(super()._packets()):
-            if not count:
-                opening = packet.pts, zlib.crc32(packet)
+            if count == 0:
+                opening = (packet.pts, zlib.crc32(packet))
                 self._replay = self._may_be_a_file and opening == self._history.opening
                 self._history.opening = self._history.opening or opening
             yield packet
