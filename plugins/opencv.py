@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 
 import livedet
 
+Frame = NDArray[Any]  # uint8 grey, BGR or BGRA; OpenCV's stubs do not promise the dtype
+
 
 class Stage:
     """Call it on each frame of one video. It tracks, draws in place, and returns the frame.
@@ -41,13 +43,16 @@ class Stage:
         self._tracker.reset()
         self.detections = livedet.Detections.empty()
 
-    def __call__(self, frame: NDArray[Any], time: float | None = None) -> NDArray[Any]:
+    def __call__(self, frame: Frame, time: float | None = None) -> Frame:
         """`time` is in seconds; give it where frames are dropped or unevenly spaced."""
-        if self.roi is None or getattr(frame, "ndim", 0) < 2:
+        if self.roi is None or getattr(frame, "ndim", 0) < 2:  # the tracker explains a bad frame
             self.detections = self._tracker(frame, time)
         else:
             x, y, width, height = map(round, self.roi)
-            left, top, right, bottom = (max(side, 0) for side in (x, y, x + width, y + height))
+            left = max(x, 0)
+            top = max(y, 0)
+            right = max(x + width, 0)
+            bottom = max(y + height, 0)
             found = self._tracker(frame[top:bottom, left:right], time)
             self.detections = found.moved(left, top, (frame.shape[1], frame.shape[0]))
         return livedet.draw(frame, self.detections) if self.draw else frame

@@ -1,7 +1,6 @@
 """Detection over PyAV's frames."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import av
 
@@ -10,7 +9,9 @@ from livedet.plugins.opencv import Stage
 
 
 def annotate(
-    frames: Iterable[av.VideoFrame], stage: Stage | None = None, stream: Any = None
+    frames: Iterable[av.VideoFrame],
+    stage: Stage | None = None,
+    stream: av.VideoStream | None = None,
 ) -> Iterator[tuple[av.VideoFrame, livedet.Detections]]:
     """For each frame, an upright annotated one with the same timestamp, and its detections.
 
@@ -19,7 +20,8 @@ def annotate(
     stage = stage or Stage()
     convert = livedet.FrameConverter(stream)
     for frame in frames:
-        annotated = av.VideoFrame.from_ndarray(stage(convert(frame), frame.time), "bgr24")
+        picture = stage(convert(frame), frame.time)
+        annotated = av.VideoFrame.from_ndarray(picture, "bgr24")
         annotated.pts = frame.pts
         annotated.duration = frame.duration
         if frame.time_base:

@@ -17,15 +17,8 @@ class TrackTable(Paths):
             table = csv.writer(file)
             table.writerow(["track", "side", "frame", "time", "x", "y", "size", "speed"])
             for path in self.paths():
-                for frame, centre, *others in zip(
-                    path.frames, path.centres, path.sizes, path.speeds, strict=True
-                ):
-                    when = self.numbers[frame], round(self.times[frame], 6)
-                    table.writerow(
-                        [
-                            path.track,
-                            path.side,
-                            *when,
-                            *(f"{value:.1f}" for value in (*centre, *others)),
-                        ]
-                    )
+                for row, frame in enumerate(path.frames):
+                    when = [self.numbers[frame], round(self.times[frame], 6)]
+                    measures = [*path.centres[row], path.sizes[row], path.speeds[row]]
+                    rounded = [f"{value:.1f}" for value in measures]
+                    table.writerow([path.track, path.side, *when, *rounded])

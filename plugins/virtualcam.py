@@ -1,6 +1,7 @@
 """The annotated picture as a virtual camera, for OBS and video calls."""
 
 import contextlib
+from types import ModuleType
 from typing import Any
 
 import livedet
@@ -20,23 +21,23 @@ def broadcast(source: str = "0", stage: Stage | None = None, **camera: Any) -> i
         sent = 0
         for shot in frames:
             if output is None:
-                height, width = shot.picture.shape[:2]
-                try:
-                    opened = pyvirtualcam.Camera(
-                        width,
-                        height,
-                        float(frames.rate),
-                        fmt=pyvirtualcam.PixelFormat.BGR,
-                        **camera,
-                    )
-                except RuntimeError as error:
-                    cause = " ".join(str(error).split())
-                    raise livedet.LivedetError(
-                        f"no virtual camera; install OBS, or v4l2loopback on Linux ({cause})"
-                    ) from error
+                opened = _open_camera(pyvirtualcam, shot, float(frames.rate), camera)
                 output = stack.enter_context(opened)
             output.send(stage(shot.picture, shot.time))
             sent += 1
             if not frames.live:
                 output.sleep_until_next_frame()
     return sent
+
+
+def _open_camera(
+    pyvirtualcam: ModuleType, first: livedet.Shot, rate: float, options: dict[str, Any]
+) -> Any:
+    height, width = first.picture.shape[:2]
+    try:
+        return pyvirtualcam.Camera(width, height, rate, fmt=pyvirtualcam.PixelFormat.BGR, **options)
+    except RuntimeError as error:
+        cause = " ".join(str(error).split())
+        raise livedet.LivedetError(
+            f"no virtual camera; install OBS, or v4l2loopback on Linux ({cause})"
+        ) from error
