@@ -44,12 +44,13 @@ def serve(frames, rate=25, connections=2, stall=False):
     Each one sends the frames once, and then breaks, or with `stall` stays open and silent.
     """
     pictures = [cv2.imencode(".jpg", frame)[1].tobytes() for frame in frames]
-    left = [connections]
+    left = connections
     over = threading.Event()
 
     def answer(request):
-        left[0] -= 1
-        if left[0] < 0:
+        nonlocal left
+        left -= 1
+        if left < 0:
             request.send_error(503)
             return
         request.send_response(200)
@@ -59,7 +60,8 @@ def serve(frames, rate=25, connections=2, stall=False):
             head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(picture)}\r\n\r\n"
             request.wfile.write(head.encode() + picture + b"\r\n")
             time.sleep(1 / rate)
-        over.wait(None if stall else 0)
+        if stall:
+            over.wait()
 
     with _serving(answer) as address:
         try:
@@ -72,9 +74,8 @@ def serve(frames, rate=25, connections=2, stall=False):
 def serve_file(path, length=True, cuts=()):
     """The first responses hold only the shares `cuts`. Without `length`, none states its own."""
     data = path.read_bytes()
-    bodies = itertools.chain(
-        [data[: int(len(data) * share)] for share in cuts], itertools.repeat(data)
-    )
+    cut_short = [data[: int(len(data) * share)] for share in cuts]
+    bodies = itertools.chain(cut_short, itertools.repeat(data))
     with _serving(lambda request: _send(request, next(bodies), length)) as address:
         yield f"http://{address}/{path.name}"
 
@@ -86,22 +87,25 @@ def serve_playlist(segments, seconds, outage=None, restart=False):
     The playlist is refused for a second when segment number `outage` is due. After a `restart` it
     lists only the segments from that one on.
     """
-    began = []
+    began = None
 
     def answer(request):
+        nonlocal began
         if not request.path.endswith(".m3u8"):
             _send(request, segments[int(request.path.strip("/.ts"))].read_bytes())
             return
-        began[:] = began or [time.monotonic()]
-        elapsed = time.monotonic() - began[0]
+        began = began or time.monotonic()
+        elapsed = time.monotonic() - began
         newest = min(int(elapsed / seconds), len(segments) - 1)
         if outage and 0 <= elapsed - outage * seconds < 1:
             request.send_error(503)
             return
         lines = ["#EXTM3U", f"#EXT-X-TARGETDURATION:{seconds}", "#EXT-X-MEDIA-SEQUENCE:0"]
-        for number in range(outage if restart and newest >= outage else 0, newest + 1):
+        oldest = outage if restart and newest >= outage else 0
+        for number in range(oldest, newest + 1):
             lines += [f"#EXTINF:{seconds},", f"{number}.ts"]
-        lines += ["#EXT-X-ENDLIST"] * (newest == len(segments) - 1)
+        if newest == len(segments) - 1:
+            lines.append("#EXT-X-ENDLIST")
         _send(request, "\n".join([*lines, ""]).encode())
 
     with _serving(answer) as address:

@@ -19,36 +19,27 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="it uses POSIX signal
 
 
 def test_every_export_tells_the_same_story(tmp_path, clip):
-    livedet.Model.load("hands").relabelled(dict.fromkeys(range(8000), '=1+1, "手"')).save(
-        tmp_path / "m.npz"
-    )
-    exports = [
-        part for name in ("jsonl", "CSV", "json", "txt") for part in ("--export", f"out.{name}")
-    ]
+    labels = dict.fromkeys(range(8000), '=1+1, "手"')
+    livedet.Model.load("hands").relabelled(labels).save(tmp_path / "m.npz")
+    exports = [f"--export=out.{name}" for name in ("jsonl", "CSV", "json", "txt")]
     assert not run("run", clip, "-m", "m.npz", "-o", "out.mp4", *exports, cwd=tmp_path).stdout
     lines = read_lines(tmp_path / "out.jsonl")
-    assert [(line["frame"], line["time"]) for line in lines] == [
-        (n, n / 25) for n in range(len(FRAMES))
-    ]
+    timing = [(line["frame"], line["time"]) for line in lines]
+    assert timing == [(n, n / 25) for n in range(len(FRAMES))]
     found = [line["detections"][0] for line in lines]
     boxes = np.array([one["box"] for one in found])
     assert iou(boxes, BOXES).min() > 0.7
     assert found[0].keys() == {"box", "score", "mode", "label", "track", "pose", "outline"}
-    assert (
-        0.2
-        < cv2.contourArea(np.float32(found[0]["outline"])) / np.prod(boxes[0, 2:] - boxes[0, :2])
-        < 0.8
-    )
+    outline_area = cv2.contourArea(np.float32(found[0]["outline"]))
+    assert 0.2 < outline_area / np.prod(boxes[0, 2:] - boxes[0, :2]) < 0.8
 
     rows = list(csv.DictReader((tmp_path / "out.CSV").open(encoding="utf-8")))
-    assert [
-        [float(row[side]) for side in ("x0", "y0", "x1", "y1")] for row in rows
-    ] == boxes.tolist()
+    csv_boxes = [[float(row[side]) for side in ("x0", "y0", "x1", "y1")] for row in rows]
+    assert csv_boxes == boxes.tolist()
     assert (found[0]["label"], rows[0]["label"]) == ('=1+1, "手"', '\'=1+1, "手"')
     sized = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
-    np.testing.assert_allclose(
-        [one["bbox"] for one in json.loads((tmp_path / "out.json").read_text())], sized, atol=0.11
-    )
+    coco = json.loads((tmp_path / "out.json").read_text())
+    np.testing.assert_allclose([one["bbox"] for one in coco], sized, atol=0.11)
     mot = np.loadtxt(tmp_path / "out.txt", delimiter=",")
     np.testing.assert_allclose(mot[:, 2:6] - (1, 1, 0, 0), sized, atol=0.11)
     assert mot[:, :2].tolist() == [[n + 1, 1] for n in range(len(FRAMES))]
@@ -71,20 +62,15 @@ def test_a_pipe_carries_only_video(tmp_path):
 def test_a_span_of_the_video_has_that_span_of_the_sound(tmp_path, clip):
     run("run", clip, "-o", tmp_path / "out.mp4", "--start", "0:00.4", "--end", 0.8)
     with av.open(str(tmp_path / "out.mp4")) as output:
-        assert [float(s.duration * s.time_base) for s in output.streams] == pytest.approx(
-            [0.4, 0.4], abs=0.06
-        )
+        durations = [float(stream.duration * stream.time_base) for stream in output.streams]
+    assert durations == pytest.approx([0.4, 0.4], abs=0.06)
 
 
 def test_a_damaged_file_exits_3_with_its_results(tmp_path):
     whole = write_video(tmp_path / "whole.mkv", FRAMES * 2, "mjpeg", "yuvj420p").read_bytes()
     (tmp_path / "cut.mkv").write_bytes(whole[: len(whole) // 2])
-    assert (
-        "damaged"
-        in run(
-            "run", "cut.mkv", "-o", "out.mp4", "--export", "out.jsonl", cwd=tmp_path, status=3
-        ).stderr
-    )
+    done = run("run", "cut.mkv", "-o", "out.mp4", "--export", "out.jsonl", cwd=tmp_path, status=3)
+    assert "damaged" in done.stderr
     assert len(read_video(tmp_path / "out.mp4")[0]) == len(read_lines(tmp_path / "out.jsonl")) > 15
 
 
@@ -132,17 +118,13 @@ def test_a_stopped_run_leaves_only_partial_files(tmp_path, name):
         child.stdout.readline()
         child.send_signal(getattr(signal, name))
         child.communicate()
-    assert sorted(path.name for path in tmp_path.glob("out*")) == [
-        "out.json",
-        "out.partial.json",
-        "out.partial.mp4",
-    ]
+    left = sorted(path.name for path in tmp_path.glob("out*"))
+    assert left == ["out.json", "out.partial.json", "out.partial.mp4"]
     assert (tmp_path / "out.json").read_text() == "earlier"
     if name != "SIGKILL":
         assert child.returncode == 128 + getattr(signal, name)
-        assert len(read_video(tmp_path / "out.partial.mp4")[0]) == len(
-            json.loads((tmp_path / "out.partial.json").read_text())
-        )
+        results = json.loads((tmp_path / "out.partial.json").read_text())
+        assert len(read_video(tmp_path / "out.partial.mp4")[0]) == len(results)
 
 
 @posix
@@ -157,11 +139,8 @@ def test_a_full_disk_leaves_nothing(tmp_path, clip, output):
 
 
 def test_help_has_an_example_and_loads_no_heavy_library():
-    for one in (
-        commands,
-        *commands.commands.values(),
-        *commands.commands["categories"].commands.values(),
-    ):
+    categories = commands.commands["categories"]
+    for one in (commands, *commands.commands.values(), *categories.commands.values()):
         assert "Example" in one.help
     done = subprocess.run(
         [sys.executable, "-X", "importtime", *command("run", "--help")[1:]],

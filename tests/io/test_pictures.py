@@ -36,8 +36,9 @@ def as_pillow(picture):
     ],
 )
 def test_deep_pictures_are_scaled_by_the_range_that_they_use(tmp_path, picture, name, dtype, white):
-    samples = (picture / 255 * white + 0.5 * (dtype is np.uint16)).astype(dtype)
-    raw = [cv2.IMWRITE_TIFF_COMPRESSION, 1] * ("png" not in name)
+    rounding = 0.5 if dtype is np.uint16 else 0
+    samples = (picture / 255 * white + rounding).astype(dtype)
+    raw = [] if "png" in name else [cv2.IMWRITE_TIFF_COMPRESSION, 1]
     cv2.imwrite(str(tmp_path / name), samples, raw)
     (read,) = pictures_in(tmp_path / name)
     np.testing.assert_allclose(read, np.broadcast_to(np.atleast_3d(picture), read.shape), atol=1)

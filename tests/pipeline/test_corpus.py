@@ -69,19 +69,8 @@ def test_a_rerun_redoes_only_what_changed_and_spares_the_users_edits(tmp_path, c
         shutil.copy(clip, tmp_path / "in" / f"{name}.mp4")
 
     def rerun(*more, status=0):
-        return run(
-            "run",
-            "in",
-            "-o",
-            "in/out",
-            "--formats",
-            "jsonl,EAF,mp4",
-            "--jobs",
-            1,
-            *more,
-            cwd=tmp_path,
-            status=status,
-        ).stderr
+        arguments = ["in", "-o", "in/out", "--formats", "jsonl,EAF,mp4", "--jobs", 1, *more]
+        return run("run", *arguments, cwd=tmp_path, status=status).stderr
 
     assert "2 done, 0 done before" in rerun()
     (tmp_path / "in/out/a.eaf").write_text("a week of annotation")
@@ -123,7 +112,8 @@ def test_an_edit_outlasts_an_interrupted_rerun(tmp_path, long_job, edited):
 
 def test_an_interrupted_rerun_still_knows_its_own_results(tmp_path, long_job):
     run(*long_job, "--end", 1)
-    (mine := tmp_path / "out/a.partial.jsonl").write_text("a recording that was cut off")
+    mine = tmp_path / "out/a.partial.jsonl"
+    mine.write_text("a recording that was cut off")
     with subprocess.Popen(command(*long_job), stderr=subprocess.PIPE) as child:
         wait_for(lambda: len(list((tmp_path / "out").glob("*.partial*"))) > 1)
         child.kill()
@@ -188,21 +178,16 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(corpus, expected, 
     with contextlib.ExitStack() as stack:
 
         def start(*arguments):
-            child = stack.enter_context(
-                subprocess.Popen(
-                    [sys.executable, "-m", "dask", *arguments, *local],
-                    cwd=tmp_path,
-                    stderr=subprocess.DEVNULL,
-                )
-            )
+            dask = [sys.executable, "-m", "dask", *arguments, *local]
+            child = subprocess.Popen(dask, cwd=tmp_path, stderr=subprocess.DEVNULL)
+            stack.enter_context(child)
             stack.callback(child.kill)
             return child
 
         start("scheduler", "--port", str(port))
         workers = [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
-        job = stack.enter_context(
-            subprocess.Popen(command("run", corpus, "-o", tmp_path / "out", "--cluster", address))
-        )
+        arguments = command("run", corpus, "-o", tmp_path / "out", "--cluster", address)
+        job = stack.enter_context(subprocess.Popen(arguments))
         wait_for_results(tmp_path / "out", job)
         workers[0].kill()
         assert job.wait(200) == 1

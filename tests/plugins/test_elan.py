@@ -31,11 +31,14 @@ ORDER = [
 
 def signing():
     """The right hand holds open, then rises as a fist. The left shows `victory` later on."""
-    right = [hand("open", (130, 190), 110, SIZE)] * 20 + [
-        shifted(hand("fist", (130, 190), 110, SIZE), 0, -6 * n) for n in range(20)
-    ]
+    holding = [hand("open", (130, 190), 110, SIZE)] * 20
+    rising = [shifted(hand("fist", (130, 190), 110, SIZE), 0, -6 * n) for n in range(20)]
     left = hand("victory", (350, 170), 110, SIZE, left=True)
-    return [compose(room(SIZE), one, *[left] * (n >= 21)) for n, one in enumerate(right)]
+    frames = []
+    for number, right in enumerate(holding + rising):
+        hands = [right, left] if number >= 21 else [right]
+        frames.append(compose(room(SIZE), *hands))
+    return frames
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +47,8 @@ def video(tmp_path_factory):
 
 
 def export(video, detector, path, mirrored=False, **options):
-    process(livedet.open_source(video), detector, Outputs(None, [path], options, mirrored))
+    outputs = Outputs(exports=[path], options=options, mirrored=mirrored)
+    process(livedet.open_source(video), detector, outputs)
     return path
 
 
@@ -62,10 +66,8 @@ def check_schema_rules(path):
     assert min(slots.values()) >= 0
     assert list(slots.values()) == sorted(slots.values())
     for tier in root.iter("TIER"):
-        assert (
-            root.find(f"LINGUISTIC_TYPE[@LINGUISTIC_TYPE_ID='{tier.get('LINGUISTIC_TYPE_REF')}']")
-            is not None
-        )
+        kind = tier.get("LINGUISTIC_TYPE_REF")
+        assert root.find(f"LINGUISTIC_TYPE[@LINGUISTIC_TYPE_ID='{kind}']") is not None
         spans = sorted(
             [slots[note.get(f"TIME_SLOT_REF{i}")] for i in (1, 2)]
             for note in tier.iter("ALIGNABLE_ANNOTATION")
@@ -82,26 +84,18 @@ def value_at(eaf, tier, time):
 
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_the_tiers_tell_what_each_hand_does(tmp_path, video, detector, mirrored):
-    video = (
-        write_video(tmp_path / "selfie.mp4", [frame[:, ::-1] for frame in signing()])
-        if mirrored
-        else video
-    )
-    check_schema_rules(path := export(video, detector, tmp_path / "out.eaf", mirrored))
+    if mirrored:
+        video = write_video(tmp_path / "selfie.mp4", [frame[:, ::-1] for frame in signing()])
+    path = export(video, detector, tmp_path / "out.eaf", mirrored)
+    check_schema_rules(path)
     eaf = pympi.Eaf(str(path))
     tiers = [
         f"{side} hand{kind}" for side in ("Right", "Left") for kind in ("", " shape", " movement")
     ]
     assert list(eaf.get_tier_names()) == tiers
     assert [value_at(eaf, tier, 400) for tier in tiers] == ["track 1", "open", "hold", "", "", ""]
-    assert [value_at(eaf, tier, 1300) for tier in tiers] == [
-        "track 1",
-        "fist",
-        "movement",
-        "track 2",
-        "victory",
-        "hold",
-    ]
+    later = [value_at(eaf, tier, 1300) for tier in tiers]
+    assert later == ["track 1", "fist", "movement", "track 2", "victory", "hold"]
     assert (tmp_path / eaf.media_descriptors[0]["RELATIVE_MEDIA_URL"]).samefile(video)
     assert [path.name for path in tmp_path.glob("out*")] == ["out.eaf"]
 
@@ -110,15 +104,9 @@ def test_more_hands_than_two_never_overlap_and_labels_stay_text(tmp_path):
     hands = [hand("open", (x, 170), 90, SIZE) for x in (60, 180, 300, 420)]
     video = write_video(tmp_path / "four.mp4", [compose(room(SIZE), *hands)] * 6)
     model = livedet.Model.load("hands").relabelled(dict.fromkeys(range(8000), "<&\x01手"))
-    check_schema_rules(
-        path := export(
-            video,
-            livedet.Detector(model),
-            tmp_path / "out.eaf",
-            shape_tier="HS-{side}",
-            sides="R,L,?",
-        )
-    )
+    detector = livedet.Detector(model)
+    path = export(video, detector, tmp_path / "out.eaf", shape_tier="HS-{side}", sides="R,L,?")
+    check_schema_rules(path)
     eaf = pympi.Eaf(str(path))
     assert [value_at(eaf, f"HS-{side}", 150) for side in ("R", "L", "?", "? 2")] == ["<& 手"] * 4
 
@@ -137,8 +125,10 @@ def annotated(path, video, origin):
 
 
 def test_tiers_join_a_copy_of_an_existing_file_at_its_offset(tmp_path, video, detector):
-    before = Path(base := annotated(tmp_path / "mine.eaf", video, 500)).read_bytes()
-    check_schema_rules(path := export(video, detector, tmp_path / "out.eaf", add_to=base))
+    base = annotated(tmp_path / "mine.eaf", video, 500)
+    before = Path(base).read_bytes()
+    path = export(video, detector, tmp_path / "out.eaf", add_to=base)
+    check_schema_rules(path)
     assert Path(base).read_bytes() == before
 
     def parts(file):
@@ -177,7 +167,8 @@ def test_the_video_is_linked_as_elan_reads_links(tmp_path, video, detector):
 
 @pytest.mark.parametrize(("on_disk", "in_file"), [("NFD", "NFC"), ("NFC", "NFD")])
 def test_a_decomposed_name_is_the_same_video(tmp_path, video, detector, on_disk, in_file):
-    own, named = (tmp_path / unicodedata.normalize(form, "Zoë.mp4") for form in (on_disk, in_file))
+    own = tmp_path / unicodedata.normalize(on_disk, "Zoë.mp4")
+    named = tmp_path / unicodedata.normalize(in_file, "Zoë.mp4")
     base = annotated(tmp_path / "mine.eaf", named, 500)
     path = export(Path(shutil.copy(video, own)), detector, tmp_path / "out.eaf", add_to=base)
     merged = pympi.Eaf(str(path))
@@ -221,15 +212,10 @@ def test_the_track_table_has_sides_and_speeds(tmp_path, video, detector):
 
 @pytest.mark.parametrize("masked", ["no", "yes"])
 def test_crops_are_steady_and_of_one_size(tmp_path, video, detector, masked):
-    with zipfile.ZipFile(
-        export(video, detector, tmp_path / "out.crops.zip", crop_size="64", crop_masked=masked)
-    ) as packed:
-        crops = np.array(
-            [
-                cv2.imdecode(np.frombuffer(packed.read(f"track-001/{n:06}.png"), np.uint8), 1)
-                for n in range(40)
-            ]
-        )
+    path = export(video, detector, tmp_path / "out.crops.zip", crop_size="64", crop_masked=masked)
+    with zipfile.ZipFile(path) as packed:
+        pngs = [packed.read(f"track-001/{n:06}.png") for n in range(40)]
+    crops = np.array([cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR) for png in pngs])
     assert crops.shape == (40, 64, 64, 3)
     assert np.abs(np.diff(crops[:19].astype(int), axis=0)).mean() < 1
     assert crops[:, 32, 32].any(1).all()

@@ -93,11 +93,9 @@ def test_odd_sizes_are_padded_not_scaled(tmp_path, detector):
 
 
 def test_a_size_that_changes_is_scaled_to_the_first(tmp_path):
-    parts = [
-        write_video(tmp_path / f"{i}.h264", frames)
-        for i, frames in enumerate((FRAMES[:12], [f[::2, ::2] for f in FRAMES[12:]]))
-    ]
-    (tmp_path / "both.h264").write_bytes(b"".join(part.read_bytes() for part in parts))
+    large = write_video(tmp_path / "large.h264", FRAMES[:12])
+    small = write_video(tmp_path / "small.h264", [f[::2, ::2] for f in FRAMES[12:]])
+    (tmp_path / "both.h264").write_bytes(large.read_bytes() + small.read_bytes())
     shots, losses = shots_of(tmp_path / "both.h264")
     assert not losses
     assert difference([shot.picture for shot in shots], FRAMES) < 6
@@ -111,18 +109,17 @@ def test_interlaced_frames_lose_their_combs(tmp_path):
     path = write_video(tmp_path / "woven.mp4", woven, options={"x264-params": "tff=1"})
     shots, _ = shots_of(path)
     assert len(shots) == len(woven)
-    assert difference(shots[9].picture[1:], shots[9].picture[:-1]) < 0.6 * difference(
-        woven[9][1:], woven[9][:-1]
-    )
+    combing_before = difference(woven[9][1:], woven[9][:-1])
+    combing_after = difference(shots[9].picture[1:], shots[9].picture[:-1])
+    assert combing_after < 0.6 * combing_before
 
 
 @pytest.mark.parametrize("name", ["span.mp4", "span.ts", "span.h264"])
 def test_a_span_keeps_the_sources_numbers_and_times(tmp_path, name):
     shots, losses = shots_of(write_video(tmp_path / name, options={"g": "4"}), 0.6, 0.8)
     assert not losses
-    assert [(shot.number, round(shot.time, 3)) for shot in shots] == [
-        (n, n / 25) for n in range(15, 20)
-    ]
+    timing = [(shot.number, round(shot.time, 3)) for shot in shots]
+    assert timing == [(n, n / 25) for n in range(15, 20)]
     assert difference([shot.picture for shot in shots], FRAMES[15:20]) < 3
 
 

@@ -33,11 +33,7 @@ def test_a_slow_reader_gets_the_newest_frame_and_a_count_of_the_rest():
 
 def test_a_stream_reconnects_then_gives_up_and_never_shows_its_password(tmp_path):
     with serve(FRAMES * 2) as url:
-        exports = [
-            part
-            for name in ("jsonl", "eaf", "csv")
-            for part in ("--export", tmp_path / f"out.{name}")
-        ]
+        exports = [f"--export={tmp_path}/out.{name}" for name in ("jsonl", "eaf", "csv")]
         done = run("run", url, "--reconnect", 1.5, "-o", tmp_path / "out.mp4", *exports, status=3)
         refused = run("run", url, status=1)
     lines = read_lines(tmp_path / "out.jsonl")

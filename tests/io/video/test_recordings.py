@@ -128,7 +128,7 @@ def test_a_full_disk_keeps_every_frame(tmp_path, camera, suffix):
 
 def test_a_full_disk_leaves_room_to_finish_the_exports(tmp_path, camera):
     names = ("jsonl", "json", "tracks.csv", "eaf")
-    exports = [part for name in names for part in ("--export", f"out.{name}")]
+    exports = [f"--export=out.{name}" for name in names]
     done = on_a_small_disk(tmp_path, 300, command("run", camera, "-o", "out.mp4", *exports))
     assert done.returncode == 1
     lines = read_lines(tmp_path / "out.partial.jsonl")
@@ -143,15 +143,15 @@ def test_a_file_that_cannot_grow_ends_with_a_whole_frame(tmp_path, camera, name)
     import resource
 
     limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))}
-    option, count = (
-        ("--export", read_lines) if "json" in name else ("-o", lambda p: read_video(p)[0])
-    )
+    is_export = "json" in name
+    option = "--export" if is_export else "-o"
     arguments = command("run", camera, option, name, "--export", "-")
     done = subprocess.run(arguments, cwd=tmp_path, timeout=240, **PIPES, **limit)
     assert done.returncode == 1
     assert f"cannot write {name}" in message(done)
     (kept,) = tmp_path.iterdir()
-    assert len(count(kept)) >= len(done.stdout.splitlines()) - 5 > 5
+    frames = len(read_lines(kept)) if is_export else frames_in(kept)
+    assert frames >= len(done.stdout.splitlines()) - 5 > 5
 
 
 @pytest.mark.parametrize("obstacle", ["a folder", "another recording"])
@@ -159,7 +159,10 @@ def test_a_recording_that_cannot_have_its_name_is_kept(tmp_path, camera, obstacl
     out = tmp_path / "out.mp4"
     with started(camera, "-o", out, "--export", "-", **PIPES) as child:
         take(child, 10)
-        out.mkdir() if obstacle == "a folder" else out.write_text(obstacle)
+        if obstacle == "a folder":
+            out.mkdir()
+        else:
+            out.write_text(obstacle)
         child.send_signal(signal.SIGINT)
         taken = 10 + len(child.stdout.readlines())
         assert child.wait(60) == 1
@@ -231,10 +234,12 @@ def test_a_stalled_pipe_can_be_stopped_and_its_recording_plays(tmp_path, piped, 
     arguments = "-", "-o", "out.mp4", "--export", "out.jsonl"
     with started(*arguments, cwd=tmp_path, stdin=subprocess.PIPE) as child:
         feed(child, piped, tmp_path / "out.partial.jsonl")
-        child.send_signal(number := getattr(signal, name))
+        number = getattr(signal, name)
+        child.send_signal(number)
         assert child.wait(30) == (-number if name == "SIGKILL" else 128 + number)
     taken = len(read_lines(tmp_path / "out.partial.jsonl"))
-    assert taken - 25 * (name == "SIGKILL") <= frames_in(tmp_path / "out.partial.mp4") <= taken
+    may_lose = 25 if name == "SIGKILL" else 0
+    assert taken - may_lose <= frames_in(tmp_path / "out.partial.mp4") <= taken
     with av.open(str(tmp_path / "out.partial.mp4")) as recording:
         assert sum(frame.samples for frame in recording.decode(audio=0)) > 4 * 48000
 
@@ -252,7 +257,8 @@ def test_ctrl_c_ends_the_wait_for_a_pipe_to_begin(tmp_path):
 
 
 def test_ctrl_c_ends_the_wait_for_a_named_pipe(tmp_path):
-    os.mkfifo(fifo := tmp_path / "in.mkv")
+    fifo = tmp_path / "in.mkv"
+    os.mkfifo(fifo)
     data = write_video(tmp_path / "whole.mkv", FRAMES * 6, "mjpeg", "yuvj420p").read_bytes()
     with started(fifo, "--export", tmp_path / "out.jsonl") as child, fifo.open("wb") as child.stdin:
         feed(child, data, tmp_path / "out.partial.jsonl")
