@@ -1,6 +1,7 @@
 """The manual's examples run as they are written, page by page."""
 
 import importlib.util
+import pkgutil
 import re
 import shlex
 import shutil
@@ -71,3 +72,12 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch, request):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_papers_page_names_code_that_exists():
+    sections = (ROOT / "docs/papers.md").read_text().split("\n## ")[1:]
+    for section, package in zip(sections, ("livedet.training.svm", "livedet"), strict=True):
+        names = re.findall(r"`(\w+\.[\w.]+)`", section)
+        assert len(names) > 8
+        for name in names:
+            assert pkgutil.resolve_name(name if name.startswith("livedet") else f"{package}.{name}")

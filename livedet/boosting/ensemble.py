@@ -58,11 +58,11 @@ class Ensemble:
     """
 
     kernel: Kernel
-    mean: NDArray[np.float32]  # (features,)
-    examples: NDArray[np.float32]  # (M, features), centred: those that a chosen component uses
-    directions: NDArray[np.float32]  # (M, components): equation 4's A, scaled to bins
-    offsets: NDArray[np.float32]  # (components,)
-    votes: NDArray[np.float32]  # (outputs, components, bins) log odds
+    mean: Floats  # (features,)
+    examples: Floats  # (M, features), centred: those that a chosen component uses
+    directions: Floats  # (M, components): equation 4's A, scaled to bins
+    offsets: Floats  # (components,)
+    votes: Floats  # (outputs, components, bins) log odds
 
     def __post_init__(self) -> None:
         known_kernel = self.kernel.name in KERNELS and 1 <= self.kernel.degree <= MOST_DEGREE

@@ -33,6 +33,7 @@ def write_report(
     title: str,
     evaluation: Evaluation,
     records: list[Record],
+    *,
     threshold: float,
     figures: dict[str, float],
 ) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import SIZE, compose, crowd, hand, hand_frame, room, sign_scene
+from samples import ROOT, SIZE, compose, crowd, hand, hand_frame, room, sign_scene
 
 import livedet
 from livedet.boxes import iou
@@ -171,7 +171,7 @@ def test_detections_index_like_arrays():
 
 
 def run_python(code):
-    environment = os.environ | {"PYTHONPATH": os.path.dirname(__file__)}
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
     return subprocess.run(
         [sys.executable, "-c", code], env=environment, capture_output=True, text=True, timeout=200
     )

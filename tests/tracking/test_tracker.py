@@ -34,7 +34,7 @@ def setting(seed):
 
 def rate(trial):
     """The share of seeds for which `trial(empty room, hand, its shape, rng)` holds."""
-    return np.mean([trial(*setting(seed), np.random.default_rng(seed)) for seed in SEEDS])
+    return np.mean([trial(*setting(seed), np.random.default_rng(seed)) for seed in SEEDS], 0)
 
 
 def test_a_moving_hand_keeps_its_id_and_its_box_does_not_lag(detector):
@@ -54,14 +54,19 @@ def test_a_moving_hand_keeps_its_id_and_its_box_does_not_lag(detector):
 def test_a_held_pose_with_sensor_noise_is_steady(detector):
     def trial(empty, one, shape, rng):
         frame = compose(empty, one)
-        noise = (6 * rng.standard_normal(frame.shape, np.float32) for _ in range(35))
+        noise = (6 * rng.standard_normal(frame.shape, np.float32) for _ in range(45))
         results = track(detector, [(frame + part).clip(0, 255).astype(np.uint8) for part in noise])
-        if {(*found.label, *found.track_id) for found in results} != {(shape, 1)}:
-            return False
         boxes = np.array([found.xyxy[0] for found in results])
-        return np.abs(np.diff(boxes, axis=0)).max() < 0.01 * sizes(boxes[0])
+        return (
+            ids_of(results) == [[1]] * len(results),
+            np.abs(np.diff(boxes, axis=0)).max() < 0.01 * sizes(one.box),
+            {str(found.label[0]) for found in results} == {shape},
+        )
 
-    assert rate(trial) >= 0.9
+    one_id, steady_box, right_label = rate(trial)
+    assert one_id >= 0.97
+    assert right_label >= 0.95
+    assert steady_box >= 0.75
 
 
 def test_crossing_hands_keep_their_ids(detector):
