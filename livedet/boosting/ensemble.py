@@ -52,10 +52,7 @@ def bin_of(projections: Floats, bins: int) -> Indices:
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Section 4's strong classifier: the chosen components, each with its learners' summed votes.
-
-    A model file is checked against these annotations, so they give the exact types.
-    """
+    """Section 4's strong classifier: the chosen components, and their learners' summed votes."""
 
     kernel: Kernel
     mean: Floats  # (features,)
@@ -66,7 +63,7 @@ class Ensemble:
 
     def __post_init__(self) -> None:
         known_kernel = self.kernel.name in KERNELS and 1 <= self.kernel.degree <= MOST_DEGREE
-        require(known_kernel, "its kernel is unknown")
+        require(known_kernel and self.kernel.gamma > 0, "its kernel is unknown")
         has_learners = self.votes.ndim == 3 and self.votes.size > 0 and self.examples.ndim == 2
         require(has_learners, "it has no learners")
         examples, features = self.examples.shape

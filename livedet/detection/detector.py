@@ -12,10 +12,10 @@ from livedet.detection.observations import FULL_SEARCH, Observations, Search
 from livedet.detection.patches import (
     NOWHERE,
     Patches,
+    budget_for,
     cover_area,
     cover_frame,
     cover_objects,
-    effort_for,
 )
 from livedet.detection.scanner import Scanner
 from livedet.detection.verifiers.interface import Request, Verified
@@ -29,7 +29,7 @@ from livedet.model.sizes import SMALLEST_PIXELS
 from livedet.simd.threadpool import cores
 
 MOST_THREADS = 4  # by default: a frame has too few tasks for more
-FRAME_EFFORT = 48  # about a whole frame's; one object in a small search is not a crowd
+FRAME_BUDGET = 48  # windows in about a whole frame; one object in a small search is not a crowd
 
 
 class Detector:
@@ -96,8 +96,8 @@ class Detector:
 
     def observe(self, pyramid: Pyramid, search: Search = FULL_SEARCH) -> Observations:
         """Scan, verify, score the modes and draw the masks. This is all that a tracker asks."""
-        threshold = self.calibration.margin(self.threshold)
-        floor = threshold + search.least_evidence / self.calibration.slope
+        threshold_margin = self.calibration.margin(self.threshold)
+        floor = threshold_margin + search.least_evidence / self.calibration.slope
         verified = self._scan_and_verify(pyramid, search, floor)
         verified = verified.take(self._reportable(verified, pyramid, floor))
 
@@ -110,25 +110,25 @@ class Detector:
             boxes=verified.boxes,
             margin=verified.margin,
             log_odds=self.calibration.log_odds(verified.margin),
-            evidence=self.calibration.slope * (verified.margin - threshold),
+            evidence=self.calibration.slope * (verified.margin - threshold_margin),
             mode_scores=mode_scores,
             masks=masks,
         )
 
     def _scan_and_verify(self, pyramid: Pyramid, search: Search, floor: float) -> Verified:
-        """Once, and again with more effort for as long as that turns up a crowd."""
+        """Once, and again with a larger budget of windows for as long as that turns up a crowd."""
         patches = self._patches(pyramid, search)
-        effort = effort_for(patches)
+        budget = budget_for(patches)
         needs = self._verifier.needs
         gate = needs.repeated_gate if search.repeated else needs.gate
         sure = self.calibration.margin(self.calibration.threshold)
-        crowding = 1.0  # how many times the usual effort
+        crowding = 1.0  # how many times the usual budget
         while True:
             candidates = self._scanner.scan(pyramid, patches, gate.widened(crowding))
-            request = Request(search.expected, int(effort * crowding), floor)
+            request = Request(search.expected, int(budget * crowding), floor)
             verified = self._verifier.verify(pyramid, candidates, request)
             objects = min(int((verified.margin >= sure).sum()), self.max_detections)
-            needed = objects * needs.windows_an_object / max(effort, FRAME_EFFORT)
+            needed = objects * needs.windows_an_object / max(budget, FRAME_BUDGET)
             if needed <= crowding:
                 return verified
             crowding = max(needed, 2 * crowding)

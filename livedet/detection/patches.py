@@ -13,8 +13,8 @@ from livedet.simd.jit import inner, kernel
 
 OVERHANG = 0.15  # how much of an object may lie outside the frame, or outside an area
 PATCH_BLOCKS = 64  # a patch's longest side, which bounds a thread's memory
-MOST_EFFORT = 1000
-LARGE_SCAN = 20_000  # blocks, past which the effort grows with them and not with their root
+MOST_BUDGET = 1000
+LARGE_SCAN = 20_000  # blocks, past which the budget grows with them and not with their root
 NEAR_PLACE = 0.5  # how far, in its sizes, an object may stray from where it was expected
 NEAR_SCALE = 1.4  # and by what ratio of size
 
@@ -24,9 +24,9 @@ LEFT, TOP, CELL_SIDE, BLOCKS_ACROSS, BLOCKS_DOWN = range(5)
 NOWHERE: Patches = np.zeros((0, 5))
 
 
-def _pieces(length: float, cell: float, cells: int, margin: int) -> list[tuple[float, int]]:
+def _pieces(length: float, cell: float, cells: int, border: int) -> list[tuple[float, int]]:
     """Along one axis, centred on it: where each patch starts, and its number of blocks."""
-    room = length / cell - (cells - 2 * margin) * (1 - 2 * OVERHANG)
+    room = length / cell - (cells - 2 * border) * (1 - 2 * OVERHANG)
     blocks = max(math.ceil((room + 1) / BLOCK), 1)
     start = (length - (blocks * BLOCK - 1 + cells) * cell) / 2
     cuts = np.linspace(0, blocks, math.ceil(blocks / PATCH_BLOCKS) + 1).round().astype(int)
@@ -47,18 +47,18 @@ def cover_frame(
     patches = []
     for level in range(levels):
         cell = smallest / window.span * 2 ** (level / levels_per_octave)
-        rows = _pieces(height, cell, window.rows, window.margin)
-        columns = _pieces(width, cell, window.columns, window.margin)
+        rows = _pieces(height, cell, window.rows, window.border)
+        columns = _pieces(width, cell, window.columns, window.border)
         for (top, down), (left, across) in itertools.product(rows, columns):
             patches.append((left, top, cell, across, down))
     return np.array(patches, np.float64).reshape(-1, 5)
 
 
-def effort_for(patches: Patches) -> int:
+def budget_for(patches: Patches) -> int:
     """How many of the bank's windows in these patches a verifier should look at."""
     blocks = float(patches[:, BLOCKS_ACROSS] @ patches[:, BLOCKS_DOWN])
-    effort = 0.75 * math.sqrt(blocks) * max(blocks / LARGE_SCAN, 1) ** 0.5
-    return min(math.ceil(effort), MOST_EFFORT)
+    budget = 0.75 * math.sqrt(blocks) * max(blocks / LARGE_SCAN, 1) ** 0.5
+    return min(math.ceil(budget), MOST_BUDGET)
 
 
 def cover_area(window: Window, everywhere: Patches, areas: Boxes) -> Patches:

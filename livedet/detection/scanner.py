@@ -210,13 +210,13 @@ def _score_windows(
 
 @kernel
 def _blocks(bank: _PackedBank, cells: Bytes, pitch: int, down: int, across: int) -> Inputs:
-    """What the gate sees of each block: its windows, less their margin."""
+    """What the gate sees of each block: its windows, less their border."""
     starts = np.empty(down * across, np.int32)
     for y in range(down):
         for x in range(across):
             starts[y * across + x] = BLOCK * (y * pitch + x * CHANNELS)
-    margin = (bank.rows + BLOCK - 1 - bank.filters.table[GATE_COMPONENTS, ROWS]) // 2
-    return Inputs(cells[margin * (pitch + CHANNELS) :], starts, pitch)
+    border = (bank.rows + BLOCK - 1 - bank.filters.table[GATE_COMPONENTS, ROWS]) // 2
+    return Inputs(cells[border * (pitch + CHANNELS) :], starts, pitch)
 
 
 @kernel

@@ -17,24 +17,34 @@ Loaded = TypeVar("Loaded")
 
 def save(value: object, document: Document, path: PathLike) -> None:
     """Write atomically. The same value always gives the same bytes."""
-    arrays: dict[str, Any] = INTEGER.write(VERSION, "version")
-    arrays |= Record(type(value), *document.fields).write(value, document.name)
+    record = Record(type(value), *document.fields)
+    arrays: dict[str, Any] = INTEGER.write(VERSION, "version") | record.write(value, document.name)
+    record.read(arrays, document.name)  # what could not be opened again is refused now
     with atomic(path) as partial, partial.open("wb") as file:
         np.savez_compressed(file, **arrays)
 
 
 def load(kind: type[Loaded], document: Document, path: PathLike) -> Loaded:
     """Each class checks its own arrays as it is built."""
+    record = Record(kind, *document.fields)
     try:
-        arrays = _read(path)
-        version = INTEGER.read(arrays, "version")
-        require(version <= VERSION, f"its format, {version}, is newer than this livedet's; upgrade")
-        require(version >= 1 and has_parts(arrays, document.name), "it is another kind of file")
-        for older in range(version, VERSION):
-            MIGRATIONS[older](arrays, document.name)
-        return Record(kind, *document.fields).read(arrays, document.name)
+        arrays = _migrated(_read(path), document)
+        value = record.read(arrays, document.name)
+        known = record.write(value, document.name)
+        for name in arrays:  # saving the value again would lose such an array
+            require(name in known or not name.startswith(f"{document.name}."), f"{name} is unknown")
     except LivedetError as error:
         raise LivedetError(f"{path} is not a usable livedet {document.name}: {error}") from error
+    return value
+
+
+def _migrated(arrays: Arrays, document: Document) -> Arrays:
+    version = INTEGER.read(arrays, "version")
+    require(version <= VERSION, f"its format, {version}, is newer than this livedet's; upgrade")
+    require(version >= 1 and has_parts(arrays, document.name), "it is another kind of file")
+    for older in range(version, VERSION):
+        MIGRATIONS[older](arrays, document.name)
+    return arrays
 
 
 def _read(path: PathLike) -> Arrays:

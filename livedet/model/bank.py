@@ -18,11 +18,11 @@ MOST_CELLS = 64  # along a window
 
 
 class Window(NamedTuple):
-    """The cells that a detector sees. An object fits inside the margin, touching it on one axis."""
+    """The cells that a detector sees. An object fits inside the border, touching it on one axis."""
 
     rows: int
     columns: int
-    margin: int
+    border: int
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -31,7 +31,7 @@ class Window(NamedTuple):
     @property
     def span(self) -> int:
         """The cells along an object's longer side."""
-        return max(self.shape) - 2 * self.margin
+        return max(self.shape) - 2 * self.border
 
     @property
     def pooled_length(self) -> int:
@@ -40,16 +40,16 @@ class Window(NamedTuple):
 
     def around(self, boxes: Boxes) -> Boxes:
         """The windows that fit these objects."""
-        return self._fitted(boxes, self.margin)
+        return self._fitted(boxes, self.border)
 
     def filled(self, boxes: Boxes) -> Boxes:
-        """These boxes grown to the window's shape: its cells without the margin."""
+        """These boxes grown to the window's shape: its cells without the border."""
         return self._fitted(boxes, 0)
 
-    def _fitted(self, boxes: Boxes, margin: int) -> Boxes:
-        inner = np.array([self.columns, self.rows], np.float32) - 2 * self.margin
+    def _fitted(self, boxes: Boxes, border: int) -> Boxes:
+        inner = np.array([self.columns, self.rows], np.float32) - 2 * self.border
         cell = (extents(boxes) / inner).max(-1, keepdims=True)
-        return centred(centres(boxes), cell * (inner + 2 * margin))
+        return centred(centres(boxes), cell * (inner + 2 * border))
 
 
 class BoxRegressor(NamedTuple):
@@ -81,15 +81,15 @@ class Bank:
         self._check_window()
         sound = self.palette.shape == NO_COLOUR.shape and self.palette.max() <= TOP
         require(sound, "its palette is malformed")
-        rows, columns, margin = self.window
-        grown = BLOCK - 1 - 2 * margin  # the gate sees a block of windows, less their margin
+        rows, columns, border = self.window
+        grown = BLOCK - 1 - 2 * border  # the gate sees a block of windows, less their border
         _check_pair(self.components, self.mixing, (rows, columns))
         _check_pair(self.gate_components, self.gate_mixing, (rows + grown, columns + grown))
         self._check_boxes()
 
     def _check_window(self) -> None:
         shape = self.window.shape
-        sound = 0 <= 2 * self.window.margin < min(shape) and max(shape) <= MOST_CELLS
+        sound = 0 <= 2 * self.window.border < min(shape) and max(shape) <= MOST_CELLS
         require(sound, "its window is out of range")
         require(self.window.span >= 4, "its window is too small")
 

@@ -3,6 +3,7 @@
 A part's name is its parent's, a dot, and its own: `model.bank.window.rows`.
 """
 
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
@@ -46,6 +47,9 @@ class Array:
         if array.dtype.kind == "f":
             bounded = np.abs(array, dtype=np.float64) < MAX_VALUE
             require(bounded.all(), f"{name} holds huge or non-finite values")
+        if array.dtype.kind == "U":
+            letters = np.frombuffer(array.tobytes(), np.uint32)
+            require(letters.max(initial=0) <= sys.maxunicode, f"{name} is not text")
         return np.require(array, requirements=["C", "W"])
 
 
@@ -53,19 +57,18 @@ class Array:
 class Scalar:
     """An array of no dimensions, which is read as a plain Python value."""
 
-    written: type[np.generic]
-    accepted: Any  # any subtype of this is read
+    dtype: type[np.generic]
 
     def write(self, value: Value, name: str) -> Arrays:
-        return Array(self.written, 0).write(value, name)
+        return Array(self.dtype, 0).write(value, name)
 
     def read(self, arrays: Arrays, name: str) -> Value:
-        return Array(self.accepted, 0).read(arrays, name).item()
+        return Array(self.dtype, 0).read(arrays, name).item()
 
 
-INTEGER = Scalar(np.int64, np.integer)
-REAL = Scalar(np.float64, np.floating)
-TEXT = Scalar(np.str_, np.str_)
+INTEGER = Scalar(np.int64)
+REAL = Scalar(np.float64)
+TEXT = Scalar(np.str_)
 
 
 class Field(NamedTuple):
@@ -139,5 +142,5 @@ class OneOf:
 
     def read(self, arrays: Arrays, name: str) -> Value:
         kind = TEXT.read(arrays, f"{name}.kind")
-        require(kind in self.records, f"{name} is of an unknown kind")
+        require(kind in self.records, f"{name} is of an unknown kind, {kind[:40]!r}; upgrade")
         return self.records[kind].read(arrays, name)

@@ -20,7 +20,7 @@ class Modes:
     pose: Floats  # (modes, P)
     masks: Bytes  # (modes, MODE_MASK, MODE_MASK) stretched over the box; 128 is the edge
     support: Floats  # (modes, K): the largest shares of its foreground weight, falling
-    origin: Strings  # the medoid's picture, relative to its data set; "" if none
+    origin: Strings  # the medoid's picture, relative to its data set or to the model; or ""
     origin_boxes: Boxes  # (modes, 4): the medoid in that picture, from 0 to 1
     pose_names: Strings  # (P,)
     angular: Flags  # (P,) True for degrees that wrap at 360

@@ -1,8 +1,9 @@
 """The layout of model and index files, in the current format.
 
 The names here are the file's, and do not follow the classes: if an attribute is renamed, give its
-`Field` the new name as `attribute`. Any other change to a released format takes a new `VERSION`,
-and a step in `migrations`. Each class documents its fields, and checks that their shapes agree.
+`Field` the new name as `attribute`. A new kind of layer or verifier only adds to a `OneOf`. Any
+other change to a released format takes a new `VERSION`, and a step in `migrations`. Each class
+documents its fields, and checks that their shapes agree.
 """
 
 from typing import NamedTuple
@@ -47,7 +48,7 @@ WINDOW = Record(
     Window,
     Field("rows", INTEGER),
     Field("columns", INTEGER),
-    Field("margin", INTEGER),
+    Field("margin", INTEGER, attribute="border"),
 )
 BOX_REGRESSOR = Record(
     BoxRegressor,

@@ -71,4 +71,4 @@ class KernelBoostWeights:
 
     def check_fits(self, bank: Bank) -> None:
         fitting = len(self.ensemble.mean) == bank.window.pooled_length
-        require(fitting, "its verifier does not fit its window")
+        require(fitting and len(self.ensemble.votes) == 1, "its verifier does not fit its window")

@@ -7,7 +7,7 @@ A file's ending chooses its exporter. There are two ways to add one:
   recording that is cut short ends with a whole frame.
 - Registered: write a class that fits `Exporter`, and name it under its ending in a package's entry
   points, in the group `livedet.exporters`. It is handed a path, and the `--set` options that its
-  constructor names. `plugins/tracks.py` is a short example, and `docs/plugins.md` has the steps.
+  constructor names. `plugins/crops.py` is a short example, and `docs/plugins.md` has the steps.
 """
 
 import inspect

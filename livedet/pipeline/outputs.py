@@ -155,10 +155,9 @@ class OpenOutputs:
 
     def _open_exporter(self, path: Path, footage: Footage) -> Exporter:
         factory = find_exporter("jsonl" if path == STDOUT else path.name)
-        if takes_sink(factory):
-            sink = open_sink(self._draft(path), self._source.stop)
-            return factory(sink, footage)
         options = options_for(factory, self._outputs.options)
+        if takes_sink(factory):
+            return factory(open_sink(self._draft(path), self._source.stop), footage, **options)
         return factory(self._drafts[path], footage, **options)
 
     def _open_annotated(self, path: Path, first: Shot) -> Exporter:

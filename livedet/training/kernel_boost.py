@@ -14,7 +14,7 @@ from livedet.model.verifiers import KernelBoostWeights
 from livedet.training.stream import SceneStream
 from livedet.training.svm.mining import Miner, is_background
 
-BEST_OBJECTS = Request(NO_BOXES, effort=16, floor=-np.inf)
+BEST_OBJECTS = Request(NO_BOXES, budget=16, floor=-np.inf)
 HIT = 0.5  # IoU
 MISTAKES = 4  # the most that are taken from one scene
 MOST_SCENES = 2000

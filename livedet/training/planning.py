@@ -30,15 +30,15 @@ def _boxes(records: list[Record]) -> Boxes:
 def choose_window(records: list[Record]) -> Window:
     """The median shape, with as many cells as the median object has pixels for.
 
-    Crops get no margin, for what lies round them is unknown.
+    Crops get no border, for what lies round them is unknown.
     """
     width, height = extents(_boxes(records)).T
     aspect = np.clip(np.median(width / height), 1 / LONGEST, LONGEST)
     cells = np.clip(np.median(width * height) / (1.3 * CELL) ** 2, *CELL_RANGE)
     rows = round(math.sqrt(cells / aspect))
     columns = round(math.sqrt(cells * aspect))
-    margin = 0 if any(record.crop for record in records) else 1
-    return Window(rows + 2 * margin, columns + 2 * margin, margin)
+    border = 0 if any(record.crop for record in records) else 1
+    return Window(rows + 2 * border, columns + 2 * border, border)
 
 
 def choose_sizes(records: list[Record], window: Window) -> Sizes:
@@ -79,5 +79,5 @@ def make_plan(
         mistakes=40,
         rounds=6,
         mining_modes=128,
-        context=3 * window.margin,
+        context=3 * window.border,
     )

@@ -25,14 +25,15 @@ class Splits:
             )
         records = _usable(dataset)
         self._training, self.held = hold_out(records)
-        self.spare = [record for record in self.held if record.split != "val"]  # learnt at the end
+        # Those that were held out of the training split, which are learnt from at the end.
+        self.borrowed = [record for record in self.held if record.split != "val"]
         self.plan = make_plan(self._training, dataset.pose, settings, sizes)
         self._settings = settings
         self._problems = dataset.problems
         labels = {one.label for record in records for one in record.objects}
         symmetric = len(labels) < 2 and not dataset.pose
         self._mirror = symmetric if settings.mirror is None else settings.mirror
-        self._spare_share = len(self.spare) / len(self._training)
+        self._borrowed_share = len(self.borrowed) / len(self._training)
         self.scenes = self._stream(self._training, 0)
 
     def validator(self, familiar: bool) -> Validator:
@@ -42,13 +43,15 @@ class Splits:
             return Validator(stream, scenes, unseen=False, caution=FAMILIAR_CAUTION)
         return Validator(stream, scenes, unseen=bool(self.held))
 
-    def spare_examples(self) -> list[Examples]:
-        scenes = int(self._spare_share * self.plan.example_scenes)
-        return gather_examples(self._stream(self.spare, 2), self.plan, scenes)
+    def borrowed_examples(self) -> list[Examples]:
+        scenes = int(self._borrowed_share * self.plan.example_scenes)
+        return gather_examples(self._stream(self.borrowed, 2), self.plan, scenes)
 
-    def spare_scenes(self) -> tuple[SceneStream, int]:
+    def borrowed_scenes(self) -> tuple[SceneStream, int]:
         """To mine, and how many."""
-        return self._stream(self.spare, 3), int(2 * self._spare_share * self.plan.mined_scenes) + 1
+        return self._stream(self.borrowed, 3), int(
+            2 * self._borrowed_share * self.plan.mined_scenes
+        ) + 1
 
     def _stream(self, records: list[Record], number: int) -> SceneStream:
         composer = SceneComposer(

@@ -84,27 +84,33 @@ def fit(
     """
     verifier = TRAINERS[settings.verifier]
     verifier.check_ready()
+
+    # 1. Hold out pictures, and plan.
     data = Splits(dataset, settings, sizes)
     validator = data.validator(familiar)
 
-    bank_trainer = BankTrainer(data.scenes, data.plan, settings, data.spare_examples())
+    # 2. Bootstrap the SVM.
+    bank_trainer = BankTrainer(data.scenes, data.plan, settings, data.borrowed_examples())
+    bank_trainer.learn(data.scenes, data.plan.mined_scenes, data.plan.rounds)
 
+    # 3. Choose the modes.
     def with_modes(count: int) -> Model:
         return bank_trainer.model(bank_trainer.find_modes(count))
 
     count = settings.modes or (validator.fewest_modes(with_modes) if data.held else USUAL_MODES)
-    model = _add_box_regressor(with_modes(count), data.scenes, settings.effort, validator)
 
+    # 4. Add the box regressor and the verifier.
+    model = _add_box_regressor(with_modes(count), data.scenes, settings.effort, validator)
     rng = np.random.default_rng(settings.seed)
     task = VerifierTask(model, data.scenes, data.plan.mined_scenes, settings.effort, rng)
     model = replace(model, verifier=verifier.train(task))
 
+    # 5. Calibrate and measure, and then learn from the pictures that were borrowed for that.
     model = validator.calibrated(model)
     threshold = model.verifier_calibration.threshold
     figures = validator.evaluate(model).figures(threshold, model.modes.parameters)
-
-    if data.spare and not verifier.tied_to_modes:
-        bank_trainer.admit(*data.spare_scenes())
+    if data.borrowed and not verifier.tied_to_modes:
+        bank_trainer.admit(*data.borrowed_scenes())
         final = with_modes(count)
         bank = replace(final.bank, box_regressor=model.bank.box_regressor)
         model = replace(model, bank=bank, modes=final.modes)

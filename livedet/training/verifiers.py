@@ -25,8 +25,8 @@ class VerifierTask(NamedTuple):
 
 class VerifierTrainer(NamedTuple):
     train: Callable[[VerifierTask], VerifierWeights | None]
+    tied_to_modes: bool  # it scores the modes by number, so they cannot be chosen again behind it
     check_ready: Callable[[], object] = lambda: None  # raises before any time is spent
-    tied_to_modes: bool = False  # the bank cannot be retrained behind it
 
 
 def _network(task: VerifierTask) -> VerifierWeights:
@@ -40,12 +40,12 @@ def _kernel_boost(task: VerifierTask) -> VerifierWeights:
     return train_kernel_boost(task.stream, miner, 2 * task.mined_scenes, task.rng)
 
 
-_NONE = VerifierTrainer(lambda _: None)
+_NONE = VerifierTrainer(lambda _: None, tied_to_modes=False)
 TRAINERS = {
     "auto": _NONE,  # the others need PyTorch, or keep descriptors of the training pictures
     "none": _NONE,
-    "kernel-boost": VerifierTrainer(_kernel_boost),
+    "kernel-boost": VerifierTrainer(_kernel_boost, tied_to_modes=False),
     "network": VerifierTrainer(
-        _network, check_ready=lambda: import_extra("torch", "network"), tied_to_modes=True
+        _network, tied_to_modes=True, check_ready=lambda: import_extra("torch", "network")
     ),
 }

@@ -12,10 +12,14 @@ from samples import ROOT
 
 import livedet
 from livedet.categories.index import Categories, Sample
+from livedet.cli import train
+from livedet.detection.verifiers.registry import VERIFIERS
 from livedet.model import schema
 from livedet.model.features import FeatureSettings
 from livedet.model.migrations import MIGRATIONS
 from livedet.model.model import locate
+from livedet.model.sizes import Sizes
+from livedet.training.verifiers import TRAINERS
 
 FIXTURES = ROOT / "tests/fixtures"
 MODELS = ["bank", "box-regressor", "kernel-boost", "network"]
@@ -139,6 +143,32 @@ def test_a_bad_array_is_named(tmp_path, current, name, change, cause):
 
     with pytest.raises(livedet.LivedetError, match=f"odd.npz.*{cause}"):
         livedet.Detector(altered(tmp_path, "network", spoil, current))
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("version", np.timedelta64(2, "s"), "not int64"),
+        ("model.modes.label", np.full(4, 2**31, np.uint32).view("U1"), "not text"),
+        ("model.bank.refitted.bias", np.zeros(4, np.float32), "refitted.bias is unknown"),
+    ],
+)
+def test_a_foreign_array_is_named(tmp_path, name, value, cause):
+    with pytest.raises(livedet.LivedetError, match=cause):
+        livedet.Detector(altered(tmp_path, "bank", lambda arrays: arrays.update({name: value})))
+
+
+def test_what_could_not_be_opened_is_not_saved(tmp_path):
+    endless = replace(livedet.Model.load("hands"), sizes=Sizes(0.1, np.inf, 24))
+    with pytest.raises(livedet.LivedetError, match="non-finite"):
+        endless.save(tmp_path / "endless.npz")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_each_verifier_can_be_trained_saved_and_run():
+    (option,) = (option for option in train.command.params if option.name == "verifier")
+    assert set(option.type.choices) == set(TRAINERS)
+    assert set(TRAINERS) - {"auto", "none"} == set(schema.VERIFIER.records) == set(VERIFIERS)
 
 
 def test_a_file_that_is_huge_once_unpacked_is_refused(tmp_path):

@@ -80,6 +80,7 @@ def train_bank(composer: Composer, effort: float) -> Model:
     )
     stream = SceneStream(composer.gentle, 0, fork=True)
     trainer = BankTrainer(stream, plan, Settings(kernel=landmark_distance, eta=5, rank=48))
+    trainer.learn(stream, mined, plan.rounds)
     medoids = trainer.find_modes(modes)
     trainer.learn(stream, mined, 1, medoids)
     return trainer.model(medoids)

@@ -24,7 +24,7 @@ OVERLAP = 0.5  # windows with a higher IoU would end on the same object
 FIRST_STAGE_FLOOR = -2.0  # the least margin that earns the second stage's time
 PASSED_SHARE = 0.18  # of the first stage's windows, the most that go on
 PASSED_ANYWAY = 4  # and so many more, however small the search
-GREY_EFFORT = 3  # without colour, the bank ranks objects lower among its windows
+GREY_BUDGET = 3  # without colour, the bank ranks objects lower among its windows
 AGREED = 0.8  # boxes with a higher IoU need only one last look
 RECOVERY = 1.5  # how much a later look can add to a margin
 APART = 0.45  # two objects have a lower IoU than this
@@ -105,17 +105,17 @@ class NetworkCascade:
         self, pyramid: Pyramid, candidates: Candidates, request: Request
     ) -> tuple[Boxes, Floats]:
         """The boxes that go on, and their margins. The expected ones always do, as they are."""
-        expected, effort, floor = request
-        if effort and is_colourless(pyramid):
-            effort *= GREY_EFFORT
-        best = suppress_overlaps(candidates.boxes, candidates.margin, effort, OVERLAP)
+        expected, budget, floor = request
+        if budget and is_colourless(pyramid):
+            budget *= GREY_BUDGET
+        best = suppress_overlaps(candidates.boxes, candidates.margin, budget, OVERLAP)
         windows = np.concatenate([expected, candidates.boxes[best]])
         boxes, margin, _ = look(self.first_stage, pyramid, windows)
 
         known = len(expected)
         boxes[:known] = expected
         ranks = np.concatenate([np.full(known, np.inf, np.float32), margin[known:]])
-        most = known + PASSED_ANYWAY + int(PASSED_SHARE * effort)
+        most = known + PASSED_ANYWAY + int(PASSED_SHARE * budget)
         floor = min(FIRST_STAGE_FLOOR, floor - RECOVERY)
         kept = suppress_overlaps(boxes, ranks, most, OVERLAP, floor=floor)
         kept = np.concatenate([np.arange(known), kept[kept >= known]])

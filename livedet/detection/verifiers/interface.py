@@ -14,12 +14,12 @@ class ScanNeeds(NamedTuple):
 
     gate: Gate  # it should keep 98% of the detections that an exhaustive scan gives
     repeated_gate: Gate  # for video, where what is missed once can be found in the next frame
-    windows_an_object: int  # the effort that each object in a crowd takes, with room to spare
+    windows_an_object: int  # the budget that each object in a crowd takes, with room to spare
 
 
 class Request(NamedTuple):
     expected: Boxes  # where a tracker expects objects; a verifier may look there too
-    effort: int  # how many of the bank's windows deserve a look
+    budget: int  # how many of the bank's windows deserve a look
     floor: float  # objects that will end with a lower margin may be dropped early
 
 
@@ -29,8 +29,8 @@ class Verified(NamedTuple):
     boxes: Boxes
     margin: Floats  # uncalibrated
     mode_scores: Floats | None = None  # (N, modes), added to the bank's margins
-    masks: Floats | None = None  # (N, S, S) logits, stretched over `mask_boxes`
-    mask_boxes: Boxes | None = None
+    masks: Floats | None = None  # (N, S, S) logits, S at least 2, stretched over `mask_boxes`
+    mask_boxes: Boxes | None = None  # squares
 
     def take(self, rows: Selection) -> "Verified":
         return Verified._make(None if part is None else part[rows] for part in self)

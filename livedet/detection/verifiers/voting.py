@@ -25,11 +25,11 @@ class Voting:
         self._bank = bank
 
     def verify(self, pyramid: Pyramid, candidates: Candidates, request: Request) -> Verified:
-        effort = request.effort
-        boxes, margin, _ = candidates.take(best_first(candidates.margin)[: VOTERS * effort])
+        budget = request.budget
+        boxes, margin, _ = candidates.take(best_first(candidates.margin)[: VOTERS * budget])
         floor = request.floor - TEMPERATURE * np.log(VOTERS)  # about the most that votes add
-        best = suppress_overlaps(boxes, margin, effort, APART, nested=NESTED, floor=floor)
+        best = suppress_overlaps(boxes, margin, budget, APART, nested=NESTED, floor=floor)
         boxes, margin = vote(boxes, margin, best, AGREEING, TEMPERATURE)
         boxes = regress_boxes(self._bank, pyramid, boxes)
-        kept = suppress_overlaps(boxes, margin, effort, APART, nested=NESTED)
+        kept = suppress_overlaps(boxes, margin, budget, APART, nested=NESTED)
         return Verified(boxes, margin).take(kept)

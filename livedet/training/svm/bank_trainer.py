@@ -34,12 +34,12 @@ SHARING_ETA = 1.0
 
 
 class BankTrainer:
-    """One SVM, from its examples to any number of modes. Making one trains it."""
+    """One SVM, from its examples to any number of modes."""
 
     def __init__(
         self, stream: SceneStream, plan: Plan, settings: Settings, withheld: Sequence[Examples] = ()
     ) -> None:
-        """The `withheld` examples are not learnt from until `admit` is called."""
+        """Sets the problem up, for `learn`. The `withheld` examples wait until `admit`."""
         self._plan = plan
         self._rng = np.random.default_rng(settings.seed)
         self._parametric = settings.kernel in ("pose", "auto") and bool(plan.pose)
@@ -52,7 +52,6 @@ class BankTrainer:
         phi = self._factor_kernel(settings)
         self.svm = start_svm(self.examples, phi, _gather_background(stream, plan), self._rng)
         self.svm.withheld[sum(map(len, gathered)) :] = True
-        self.learn(stream, plan.mined_scenes, plan.rounds)
 
     def learn(
         self, stream: SceneStream, scenes: int, rounds: int, modes: Indices | None = None
@@ -85,7 +84,7 @@ class BankTrainer:
         filters, bias = self.svm.detectors(modes)
         samples = self.svm.windows(SAMPLES)
         components, mixing = factor(filters, bias, samples, BANK_RANK)
-        gate_components, gate_mixing = derive_gate(filters, bias, samples, window.margin)
+        gate_components, gate_mixing = derive_gate(filters, bias, samples, window.border)
         return Bank(
             window=window,
             palette=self._plan.palette,

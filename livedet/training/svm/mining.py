@@ -31,7 +31,7 @@ def random_windows(scene: Scene, plan: Plan, rng: np.random.Generator) -> Cells:
     height, width = scene.picture.shape[:2]
     low, high = sorted(np.log(plan.sizes.within(width, height)))  # reversed in a tiny picture
     size = np.exp(rng.uniform(low, high, (plan.mistakes, 1)))
-    extent = size * (np.array(window.shape[::-1]) - 2 * window.margin) / window.span
+    extent = size * (np.array(window.shape[::-1]) - 2 * window.border) / window.span
     boxes = centred(rng.random((plan.mistakes, 2)) * (width, height), extent)
     windows = window.around(boxes[is_background(scene, boxes)])
     return describe(build_pyramid(scene.picture), windows, window.shape, plan.palette)
