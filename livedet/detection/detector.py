@@ -144,8 +144,9 @@ class Detector:
         everywhere = cover_frame(bank.window, levels, (width, height), size_range)
         if search.everywhere:
             return everywhere
+        near = search.near if self._verifier.needs.checks_expected else search.expected
         in_areas = cover_area(bank.window, everywhere, search.areas)
-        return np.concatenate([in_areas, cover_objects(bank.window, everywhere, search.near)])
+        return np.concatenate([in_areas, cover_objects(bank.window, everywhere, near)])
 
     def _reportable(self, verified: Verified, pyramid: Pyramid, floor: float) -> Indices:
         visible = extents(clipped(verified.boxes, pyramid.width, pyramid.height)).min(1) >= 1

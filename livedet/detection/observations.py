@@ -11,8 +11,8 @@ class Search(NamedTuple):
 
     everywhere: bool = True
     areas: Boxes = NO_BOXES  # if not everywhere: for any object that could reach into these
-    near: Boxes = NO_BOXES  # and for objects that are like these in place and size
-    expected: Boxes = NO_BOXES  # verified as they are, whatever the scan finds
+    expected: Boxes = NO_BOXES  # where objects should be, which is always checked
+    near: Boxes = NO_BOXES  # those of them that may have strayed, in place or in size
     least_evidence: float = 0.0  # fainter objects are left out
     repeated: bool = False  # the last frames were searched too, so a narrower gate will do
 

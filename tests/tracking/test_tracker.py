@@ -3,7 +3,7 @@ import functools
 import numpy as np
 import pytest
 from crossings import keeps_ids
-from samples import SIZE, compose, crowd, hand, hand_frame, moving_hand, room, shifted
+from samples import SIZE, compose, crowd, hand, hand_frame, moving_hand, room, shifted, sign_scene
 
 import livedet
 from livedet.boxes import centres, iou, sizes
@@ -120,6 +120,13 @@ def test_a_score_owes_nothing_to_the_threshold(detector):
     for threshold in (0.05, 0.3, 0.7):
         found = track(livedet.Detector(threshold=threshold), [frame] * 8)[-1]
         assert found.score[0] == pytest.approx(detector(frame).score[0], abs=0.002)
+
+
+def test_a_still_object_keeps_its_score_without_a_network(sign_model):
+    detector = livedet.Detector(sign_model)
+    for picture, _, _ in map(sign_scene, range(500, 510)):
+        scores = [found.score[0] for found in track(detector, [picture] * 12)]
+        assert scores == pytest.approx([detector(picture).score[0]] * 12, abs=0.02)
 
 
 def test_a_picture_that_is_held_for_seconds_keeps_its_track(detector):

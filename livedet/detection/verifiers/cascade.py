@@ -72,7 +72,9 @@ def pixel_shuffle(tiles: Floats) -> Floats:
 
 class NetworkCascade:
     # Several windows land on each object, and only a share of them reaches the second stage.
-    needs = ScanNeeds(gate=Gate(0.0, 3.8), repeated_gate=NARROW, windows_an_object=12)
+    needs = ScanNeeds(
+        gate=Gate(0.0, 3.8), repeated_gate=NARROW, windows_an_object=12, checks_expected=True
+    )
 
     def __init__(self, weights: CascadeWeights, bank: Bank, threads: int) -> None:
         self.first_stage = Runner(weights.first_stage, threads)

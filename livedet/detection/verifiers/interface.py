@@ -15,10 +15,11 @@ class ScanNeeds(NamedTuple):
     gate: Gate  # it should keep 98% of the detections that an exhaustive scan gives
     repeated_gate: Gate  # for video, where what is missed once can be found in the next frame
     windows_an_object: int  # the budget that each object in a crowd takes, with room to spare
+    checks_expected: bool  # it looks at `Request.expected` itself; otherwise the scan must
 
 
 class Request(NamedTuple):
-    expected: Boxes  # where a tracker expects objects; a verifier may look there too
+    expected: Boxes  # where a tracker expects objects
     budget: int  # how many of the bank's windows deserve a look
     floor: float  # objects that will end with a lower margin may be dropped early
 

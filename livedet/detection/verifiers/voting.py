@@ -19,7 +19,7 @@ GATE = Gate(0.0, 4.8)  # a window needs its neighbours' votes, in every frame al
 
 
 class Voting:
-    needs = ScanNeeds(gate=GATE, repeated_gate=GATE, windows_an_object=4)
+    needs = ScanNeeds(gate=GATE, repeated_gate=GATE, windows_an_object=4, checks_expected=False)
 
     def __init__(self, bank: Bank) -> None:
         self._bank = bank
