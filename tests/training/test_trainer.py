@@ -80,7 +80,7 @@ def test_other_kernels_and_verifiers_work(signs, settings):
 
 def test_by_default_a_model_keeps_no_descriptors_even_where_they_would_help(signs, monkeypatch):
     gains = itertools.count()
-    monkeypatch.setattr(Evaluation, "average_precision", lambda *_: next(gains) / 50)
+    monkeypatch.setattr(Evaluation, "average_precision", lambda *_, **__: next(gains) / 50)
     assert livedet.train(signs, modes=8, effort=0.3).verifier is None
 
 
