@@ -32,6 +32,14 @@ def resample(picture, box, rows, columns):
     return np.dstack([map_coordinates(plane, grid, order=1, mode="nearest") for plane in planes])
 
 
+def resample_turned(picture, square):
+    down, across = (np.indices((square.side,) * 2) - (square.side - 1) / 2) * square.step
+    places = complex(square.x, square.y) + (across + 1j * down) * np.exp(1j * square.angle)
+    grid = [places.imag - 0.5, places.real - 0.5]
+    planes = picture.astype(float).transpose(2, 0, 1)
+    return np.dstack([map_coordinates(plane, grid, order=1, mode="nearest") for plane in planes])
+
+
 def cells(pixels, means, palette):
     """`pixels` reach 1.5 cells and a pixel past the grid; `means` are the cells' colours."""
     pixels = pixels.astype(float)
@@ -79,8 +87,17 @@ def to_bytes(values, width=None):
     return np.pad(values, ((0, 0), (0, 0), (0, (width or values.shape[2]) - values.shape[2])))
 
 
+def gate_margins(bank, cells):
+    """For each block of windows."""
+    values = cells[bank.gate_trim :, bank.gate_trim :]
+    for number, layer in enumerate(bank.gate.layers):
+        answers = apply_layer(layer, values, 1 if number else BLOCK)
+        values = to_bytes(answers, layer.width)
+    return answers.max(2)
+
+
 def exhaustive_scan(bank, pyramid, patches):
-    """Every mode at every window of every patch, with no gate."""
+    """Every mode at every window of every patch, whatever the gate says of it."""
     boxes = []
     margins = []
     modes = []
@@ -95,7 +112,8 @@ def exhaustive_scan(bank, pyramid, patches):
         scores = apply_layer(bank.mixing, middle)
         y, x = np.indices(scores.shape[:2]).reshape(2, -1)
         modes.append(scores.argmax(2).ravel())
-        margins.append(scores.max(2).ravel())
+        by_gate = gate_margins(bank, cells)[y // BLOCK, x // BLOCK]
+        margins.append(scores.max(2).ravel() + bank.gate.weight * by_gate)
         placed = bank.boxes[modes[-1]] * np.tile(bank.window.shape[::-1], 2) + np.column_stack(
             [x, y, x, y]
         )
@@ -117,16 +135,36 @@ def suppress(boxes, scores, limit, overlap, nested):
     return kept
 
 
+def apply_depthwise(filters, inputs, stride=1):
+    size = len(filters.weights)
+    sites = sliding_window_view(inputs, (size, size), (0, 1))[::stride, ::stride]
+    sums = np.einsum("yxcij,ijc->yxc", sites.astype(int), filters.weights.astype(int))
+    return sums.astype(np.float32) * filters.scale + filters.bias
+
+
+def apply_typed_layer(layer, sources):
+    """Float answers, from sources that are already padded."""
+    if layer.kind == "convolution":
+        return apply_layer(layer.filters, sources[0], layer.stepping.stride)
+    if layer.kind == "depthwise":
+        return apply_depthwise(layer.filters, sources[0], layer.stepping.stride)
+    if layer.kind == "sum":
+        return sources[0] * layer.weights[0] + sources[1] * layer.weights[1] + layer.weights[2]
+    return sliding_window_view(sources[0], (2, 2), (0, 1))[::2, ::2].max((3, 4))
+
+
 def run_network(network, inputs):
     """Each head's outputs for one crop."""
     maps = {INPUT: inputs}
     floats = {}
     for number, layer in enumerate(network.layers):
-        border = [(layer.padding,) * 2] * 2 + [(0, 0)]
-        zero = 64 if layer.source == INPUT else 0
-        source = np.pad(maps[layer.source], border, constant_values=zero)
-        floats[number] = apply_layer(layer.filters, source, layer.stride)
-        maps[number] = to_bytes(floats[number], layer.filters.width)
+        border = [layer.stepping[1:]] * 2 + [(0, 0)]
+        sources = [
+            np.pad(maps[source], border, constant_values=64 if source == INPUT else 0)
+            for source in layer.sources
+        ]
+        floats[number] = apply_typed_layer(layer, sources)
+        maps[number] = to_bytes(floats[number], network.shapes[number].channels)
     return {
         head.name: floats[head.layer][..., head.first : head.first + head.channels]
         for head in network.heads

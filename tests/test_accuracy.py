@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from hand_sets import CONDITIONS, evaluated, load
 from samples import DATA, needs_data
 
 import livedet
@@ -28,8 +29,13 @@ CLIPS = {
 MOST_FALSE_A_FRAME = 0.05
 
 
-def under(figures, floors):
-    return {name: figures[name] for name, floor in floors.items() if figures[name] < floor}
+def beyond(figures, limits):
+    """Those under their floor, or for an error, over its ceiling."""
+    return {
+        name: figures[name]
+        for name, limit in limits.items()
+        if (figures[name] > limit if name.endswith("_error") else figures[name] < limit)
+    }
 
 
 def figures_of(model, folder):
@@ -61,12 +67,19 @@ def scene_of(picture, notes):
 
 @pytest.mark.parametrize("name", STILLS)
 def test_hands_in_photos(name):
-    assert under(figures_of("hands", f"hands/{name}"), STILLS[name]) == {}
+    marks, threshold = evaluated(load(name)[0])
+    assert beyond(marks.figures(threshold), STILLS[name]) == {}
+
+
+@pytest.mark.parametrize("name", CONDITIONS)
+def test_hands_under_other_conditions(name):
+    marks, _ = evaluated(list(map(CONDITIONS[name], load("dev-signing")[0])))
+    assert marks.average_precision() >= AP_UNDER[name]
 
 
 @pytest.mark.parametrize("name", CLIPS)
 def test_hands_in_clips(detector, name):
-    assert under(tracked_figures(detector, DATA / "clips" / name), CLIPS[name]) == {}
+    assert beyond(tracked_figures(detector, DATA / "clips" / name), CLIPS[name]) == {}
 
 
 def test_clips_without_hands(detector):

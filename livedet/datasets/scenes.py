@@ -24,6 +24,7 @@ class Instance:
     traits: Numbers | None = None  # anything else that a within-class distance should see
     origin: tuple[float, ...] = (0, 0, 1, 1)  # its box in its file, 0 to 1; x0 > x1 if mirrored
     ignored: bool = False  # a crowd or a doubtful object: neither example nor background
+    keypoints: Numbers | None = None  # (K, 3): x, y and depth in pixels
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from livedet.arrays import Bytes
+from livedet.arrays import Bytes, Floats
 from livedet.boxes import Boxes
 from livedet.features.pyramid import Grid, Pixels, Pyramid, resample
+from livedet.features.rotation import Square, resample_turned
 from livedet.simd.convolution import MIDDLE, TOP
 from livedet.simd.jit import inner, kernel
 from livedet.simd.vectors import (
@@ -26,7 +27,9 @@ SPREAD = 22.0  # a crop's deviation once standardised, which clips at about thre
 FLAT = 6.0  # grey levels added to a crop's deviation, so that a blank wall stays blank
 
 
-class Cropping(NamedTuple):
+class Crops(NamedTuple):
+    boxes: Boxes
+    angles: Floats  # radians clockwise by which each box is turned about its centre
     side: int  # pixels
     context: float  # the crop's side over the box's longer one
     mirror: bool = False
@@ -46,14 +49,18 @@ def _mirror(pixels: Pixels, side: int) -> None:
 
 
 @inner
-def sample_crop(pyramid: Pyramid, box: Boxes, cropping: Cropping, pixels: Pixels) -> None:
-    side = cropping.side
-    reach = max(box[2] - box[0], box[3] - box[1]) * cropping.context / 2
-    left = (box[0] + box[2]) / 2 - reach
-    top = (box[1] + box[3]) / 2 - reach
+def sample_crop(pyramid: Pyramid, crops: Crops, number: int, pixels: Pixels) -> None:
+    box = crops.boxes[number]
+    side = crops.side
+    x = (box[0] + box[2]) / 2
+    y = (box[1] + box[3]) / 2
+    reach = max(box[2] - box[0], box[3] - box[1]) * crops.context / 2
     step = 2 * reach / side
-    resample(pyramid, Grid(left, top, step, step, side, side), pixels, side)
-    if cropping.mirror:
+    if crops.angles[number]:
+        resample_turned(pyramid, Square(x, y, step, np.float64(crops.angles[number]), side), pixels)
+    else:
+        resample(pyramid, Grid(x - reach, y - reach, step, step, side, side), pixels, side)
+    if crops.mirror:
         _mirror(pixels, side)
 
 
@@ -88,12 +95,12 @@ def standardise(pixels: Pixels, side: int, out: Bytes, pitch: int) -> None:
 
 
 @kernel
-def network_inputs(pyramid: Pyramid, boxes: Boxes, cropping: Cropping) -> Bytes:
+def network_inputs(pyramid: Pyramid, crops: Crops) -> Bytes:
     """(N, side, side, 4): exactly what a network sees of each box, for training it."""
-    side = cropping.side
+    side = crops.side
     pixels = np.empty(side * side, np.uint32)
-    out = np.empty((len(boxes), side, side, 4), np.uint8)
-    for i in range(len(boxes)):
-        sample_crop(pyramid, boxes[i], cropping, pixels)
+    out = np.empty((len(crops.boxes), side, side, 4), np.uint8)
+    for i in range(len(crops.boxes)):
+        sample_crop(pyramid, crops, i, pixels)
         standardise(pixels, side, out[i].ravel(), 4 * side)
     return out

@@ -11,6 +11,7 @@ from livedet.arrays import Bytes, Flags, Floats, Indices, Selection, Strings
 from livedet.boxes import Boxes
 from livedet.model.calibration import Calibration
 from livedet.model.modes import Modes
+from livedet.model.skeleton import Skeleton
 
 EDGE = 127.5  # a soft mask's value on the outline
 
@@ -24,6 +25,7 @@ class Detection(NamedTuple):
     label: str
     pose: Floats
     track_id: int
+    keypoints: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,17 +42,22 @@ class Detections:
     pose_names: tuple[str, ...]
     labels: tuple[str, ...]  # all that the model can give
     frame_size: tuple[int, int]  # width, height
+    keypoints: Floats  # (N, K, 3) float32: x and y in frame pixels, and depth on x's scale
+    keypoint_names: tuple[str, ...]  # none for a model without keypoints
+    bones: tuple[tuple[int, int], ...]  # the keypoints that are drawn joined
 
     @classmethod
     def of_modes(
         cls,
         modes: Modes,
         calibration: Calibration,
+        skeleton: Skeleton,
         *,
         boxes: Boxes,
         margin: Floats,
         mode: Indices,
         masks: Bytes,
+        keypoints: Floats,
         track_id: Indices,
         frame_size: tuple[int, int],
     ) -> "Detections":
@@ -66,6 +73,9 @@ class Detections:
             pose_names=tuple(modes.pose_names.tolist()),
             labels=modes.labels,
             frame_size=frame_size,
+            keypoints=keypoints,
+            keypoint_names=skeleton.plain_names,
+            bones=skeleton.plain_bones,
         )
 
     @classmethod
@@ -81,6 +91,9 @@ class Detections:
             pose_names=(),
             labels=(),
             frame_size=(0, 0),
+            keypoints=np.zeros((0, 0, 3), np.float32),
+            keypoint_names=(),
+            bones=(),
         )
 
     def __len__(self) -> int:
@@ -97,6 +110,7 @@ class Detections:
             pose=self.pose[rows],
             track_id=self.track_id[rows],
             soft_masks=self.soft_masks[rows],
+            keypoints=self.keypoints[rows],
         )
 
     def __iter__(self) -> Iterator[Detection]:
@@ -108,10 +122,12 @@ class Detections:
             self.label.tolist(),
             self.pose,
             self.track_id.tolist(),
+            self.keypoints,
         )
 
     def __repr__(self) -> str:
-        return f"Detections({list(self)})"
+        rows = (f"{one.label!r} {one.score:.2f} at {one.xyxy.round().tolist()}" for one in self)
+        return f"Detections([{', '.join(rows)}])"
 
     def masks(self) -> Flags:
         """(N, height, width): the pixels of each object."""
@@ -130,13 +146,17 @@ class Detections:
     def moved(self, x: float, y: float, frame_size: tuple[int, int]) -> "Detections":
         """The same objects in a larger frame, in which this one's corner lies at (x, y)."""
         boxes = self.xyxy + np.array([x, y, x, y], np.float32)
-        return replace(self, xyxy=boxes, frame_size=frame_size)
+        keypoints = self.keypoints + np.array([x, y, 0], np.float32)
+        return replace(self, xyxy=boxes, keypoints=keypoints, frame_size=frame_size)
 
     def mirrored(self) -> "Detections":
-        """Boxes and masks as they lie in the frame's mirror image. Poses are left as they are."""
+        """The objects as they lie in the frame's mirror image. Poses are left as they are."""
         boxes = self.xyxy[:, [2, 1, 0, 3]]
         boxes[:, ::2] = self.frame_size[0] - boxes[:, ::2]
-        return replace(self, xyxy=boxes, soft_masks=self.soft_masks[:, :, ::-1].copy())
+        keypoints = self.keypoints.copy()
+        keypoints[..., 0] = self.frame_size[0] - keypoints[..., 0]
+        masks = self.soft_masks[:, :, ::-1].copy()
+        return replace(self, xyxy=boxes, keypoints=keypoints, soft_masks=masks)
 
 
 def _outline(soft: Bytes) -> Floats:

@@ -22,6 +22,7 @@ from livedet.detection.verifiers.interface import Request, Verified
 from livedet.detection.verifiers.registry import choose_verifier
 from livedet.errors import LivedetError
 from livedet.features.pyramid import Pyramid, build_pyramid
+from livedet.features.white_balance import white_balanced
 from livedet.io.files import PathLike
 from livedet.io.frames import MIN_SIDE, Frame, check_frame
 from livedet.model.model import Model
@@ -61,6 +62,7 @@ class Detector:
         self.threads = min(cores(), MOST_THREADS) if threads is None else int(threads)
         self._scanner = Scanner(self.model.bank, self.threads)
         self._verifier, self.calibration = choose_verifier(self.model, verifier, self.threads)
+        self.skeleton = self._verifier.skeleton
         self.threshold = self.calibration.threshold if threshold is None else float(threshold)
         self.min_size = min_size
         self.max_size = max_size
@@ -74,10 +76,12 @@ class Detector:
         return Detections.of_modes(
             self.model.modes,
             self.calibration,
+            self.skeleton,
             boxes=objects.boxes,
             margin=objects.margin,
             mode=objects.mode_scores.argmax(1),
             masks=objects.masks,
+            keypoints=objects.keypoints,
             track_id=np.full(len(objects.boxes), -1),
             frame_size=(pyramid.width, pyramid.height),
         )
@@ -92,40 +96,55 @@ class Detector:
         bank = self.model.bank
         smallest, _ = self.model.sizes.within(width, height, self.min_size, self.max_size)
         finest = smallest / (bank.window.span * bank.features.cell)  # frame pixels to a sample
-        return build_pyramid(frame, finest, self.threads)
+        pyramid = build_pyramid(frame, finest, self.threads)
+        balanced = white_balanced(frame, pyramid) if self.model.white_balance else None
+        return pyramid if balanced is None else build_pyramid(balanced, finest, self.threads)
 
     def observe(self, pyramid: Pyramid, search: Search = FULL_SEARCH) -> Observations:
         """Scan, verify, score the modes and draw the masks. This is all that a tracker asks."""
-        threshold_margin = self.calibration.margin(self.threshold)
-        floor = threshold_margin + search.least_evidence / self.calibration.slope
-        verified = self._scan_and_verify(pyramid, search, floor)
+        threshold_margin = self._margin_at(evidence=0)
+        floor = self._margin_at(search.least_evidence)
+        verified = self._scan_and_verify(pyramid, search)
         verified = verified.take(self._reportable(verified, pyramid, floor))
 
         mode_scores = self._scanner.margins(pyramid, verified.boxes)
         if verified.mode_scores is not None:
             mode_scores = mode_scores + verified.mode_scores
         verified = verified._replace(boxes=clipped(verified.boxes, pyramid.width, pyramid.height))
-        masks = refine_masks(pyramid, verified, self.model.modes.masks[mode_scores.argmax(1)])
+        keypoints = verified.keypoints
+        if keypoints is None:
+            keypoints = np.zeros((len(mode_scores), 0, 3), np.float32)
+        mode_masks = self.model.modes.masks[mode_scores.argmax(1)]
         return Observations(
             boxes=verified.boxes,
             margin=verified.margin,
             log_odds=self.calibration.log_odds(verified.margin),
             evidence=self.calibration.slope * (verified.margin - threshold_margin),
             mode_scores=mode_scores,
-            masks=masks,
+            masks=refine_masks(pyramid, verified, mode_masks, self.skeleton),
+            keypoints=keypoints,
         )
 
-    def _scan_and_verify(self, pyramid: Pyramid, search: Search, floor: float) -> Verified:
+    def _margin_at(self, evidence: float) -> float:
+        return self.calibration.margin(self.threshold) + evidence / self.calibration.slope
+
+    def _scan_and_verify(self, pyramid: Pyramid, search: Search) -> Verified:
         """Once, and again with a larger budget of windows for as long as that turns up a crowd."""
         patches = self._patches(pyramid, search)
         budget = budget_for(patches)
         needs = self._verifier.needs
-        gate = needs.repeated_gate if search.repeated else needs.gate
+        quota = needs.repeated_quota if search.repeated else needs.quota
         sure = self.calibration.margin(self.calibration.threshold)
         crowding = 1.0  # how many times the usual budget
         while True:
-            candidates = self._scanner.scan(pyramid, patches, gate.widened(crowding))
-            request = Request(search.expected, int(budget * crowding), floor)
+            candidates = self._scanner.scan(pyramid, patches, quota.widened(crowding))
+            request = Request(
+                expected=search.expected,
+                budget=int(budget * crowding),
+                floor=self._margin_at(search.least_evidence),
+                new_floor=self._margin_at(search.least_new_evidence),
+                repeated=search.repeated,
+            )
             verified = self._verifier.verify(pyramid, candidates, request)
             objects = min(int((verified.margin >= sure).sum()), self.max_detections)
             needed = objects * needs.windows_an_object / max(budget, FRAME_BUDGET)

@@ -1,52 +1,19 @@
 """Running a network on crops, in 8 bits."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from livedet.arrays import Floats, Integers
+from livedet.arrays import Bytes, Floats
 from livedet.boxes import Boxes
-from livedet.detection.crops import Cropping, sample_crop, standardise
+from livedet.detection import layout
+from livedet.detection.crops import Crops, sample_crop, standardise
+from livedet.detection.layout import Plan, make_plan
 from livedet.features.pyramid import Pyramid
-from livedet.model.network import INPUT, INPUT_CHANNELS, Network, Shape
-from livedet.simd.convolution import MIDDLE, Inputs, Outputs, PackedFilters, convolve, pack, whole
-from livedet.simd.jit import kernel
+from livedet.model.network import INPUT_CHANNELS, Network
+from livedet.simd.channelwise import add, convolve_depthwise, max_pool
+from livedet.simd.convolution import MIDDLE, Inputs, Outputs, convolve
+from livedet.simd.jit import inner, kernel
 from livedet.simd.threadpool import Job, first_task, next_task, run_tasks
-
-BORDER = 1  # sites of padding round every map
-CACHE_LINE = 64
-FIRST_SITE, END_SITE, PITCH, GIVES_FLOATS = range(4)  # the columns of `_Plan.steps`
-
-
-class _Plan(NamedTuple):
-    """Where every site of every layer reads and writes. A thread keeps all maps in one array."""
-
-    filters: PackedFilters
-    reads: Integers  # (sites,) places among the maps
-    writes: Integers  # (sites,) the same, or places in a crop's row of floats
-    steps: Integers  # (layers, 4)
-    map_bytes: int
-    floats: int  # in a row
-
-
-class _Crops(NamedTuple):
-    boxes: Boxes
-    cropping: Cropping
-
-
-class _Arena:
-    """Hands out room in a flat array."""
-
-    def __init__(self, alignment: int) -> None:
-        self._alignment = alignment
-        self.size = 0
-
-    def allocate(self, shape: Shape, border: int) -> Integers:
-        """(side, side), with the border: where each site's channels begin."""
-        side = shape.side + 2 * border
-        sites = self.size + shape.channels * np.arange(side * side).reshape(side, side)
-        self.size += whole(sites.size * shape.channels, self._alignment)
-        return sites
+from livedet.simd.vectors import LANES, store, zeros
 
 
 class Runner:
@@ -55,18 +22,22 @@ class Runner:
     def __init__(self, network: Network, threads: int = 1) -> None:
         self._network = network
         self._threads = threads
-        self._plan, floats = _make_plan(network)
+        self._plan, floats = make_plan(network)
         self._heads = {
             head.name: floats[head.layer][..., None] + head.first + np.arange(head.channels)
             for head in network.heads
         }
 
-    def __call__(self, pyramid: Pyramid, boxes: Boxes, mirror: bool = False) -> Floats:
+    def __call__(
+        self, pyramid: Pyramid, boxes: Boxes, mirror: bool = False, angles: Floats | None = None
+    ) -> Floats:
         """One row for each box, from which `head` takes its outputs.
 
-        With `mirror` the network sees each crop's mirror image, of which the outputs then speak.
+        The outputs speak of the crop as the network saw it: turned upright, and then mirrored.
         """
-        crops = _Crops(boxes, Cropping(self._network.side, self._network.context, mirror))
+        if angles is None:
+            angles = np.zeros(len(boxes), np.float32)
+        crops = Crops(boxes, angles, self._network.side, self._network.context, mirror)
         outputs = np.empty((len(boxes), self._plan.floats), np.float32)
         run_tasks(_run, len(boxes), self._threads, pyramid, self._plan, crops, outputs)
         return outputs
@@ -80,58 +51,44 @@ class Runner:
         return outputs.take(self._heads[name][0, 0], 1)
 
 
-def _make_plan(network: Network) -> tuple[_Plan, dict[int, Integers]]:
-    """With it, where the sites of each layer that gives floats lie in a crop's row."""
-    map_room = _Arena(CACHE_LINE)
-    float_room = _Arena(1)
-    maps = {INPUT: map_room.allocate(network.shapes[INPUT], BORDER)}
-    last_layers = {head.layer for head in network.heads}
-    floats = {}
-    reads = []
-    writes = []
-    steps = []
-    for number, layer in enumerate(network.layers):
-        shape = network.shapes[number]
-        source = maps[layer.source]
-        corners = slice(BORDER - layer.padding, None, layer.stride)
-        reads.append(source[corners, corners][: shape.side, : shape.side].ravel())
-        if number in last_layers:
-            floats[number] = float_room.allocate(shape, 0)
-            writes.append(floats[number].ravel())
-        else:
-            maps[number] = map_room.allocate(shape, BORDER)
-            writes.append(maps[number][BORDER:-BORDER, BORDER:-BORDER].ravel())
-        end = sum(map(len, reads))
-        steps.append((end - shape.side**2, end, source[1, 0] - source[0, 0], number in last_layers))
-    plan = _Plan(
-        filters=pack([layer.filters for layer in network.layers]),
-        reads=np.concatenate(reads, dtype=np.int32),
-        writes=np.concatenate(writes, dtype=np.int32),
-        steps=np.array(steps, np.int64),
-        map_bytes=map_room.size,
-        floats=float_room.size,
-    )
-    return plan, floats
+@inner
+def _run_layer(plan: Plan, layer: int, maps: Bytes, floats: Floats) -> None:
+    step = plan.steps[layer]
+    for blank in range(step[layout.FIRST_BLANK], step[layout.END_BLANK]):
+        for at in range(plan.blanks[blank, 0], plan.blanks[blank, 1], LANES):
+            store(maps, at, zeros(np.uint8, LANES))
+    operation = step[layout.OPERATION]
+    weights = step[layout.WEIGHTS]
+    count = step[layout.COUNT]
+    sites = plan.sites[step[layout.SITES] :]
+    target = Outputs(maps, sites[:count])
+    source = Inputs(maps, sites[count : 2 * count], step[layout.PITCH])
+    if operation == layout.CONVOLUTION:
+        convolve(plan.filters, weights, source, target)
+    elif operation == layout.HEAD:
+        convolve(plan.filters, weights, source, Outputs(floats, target.starts))
+    elif operation == layout.DEPTHWISE:
+        convolve_depthwise(plan.depthwise, weights, source, target)
+    elif operation == layout.SUM:
+        other = Inputs(maps, sites[2 * count : 3 * count], 0)
+        add(plan.sums[weights : weights + 3 * step[layout.CHANNELS]], source, other, target)
+    else:
+        max_pool(step[layout.CHANNELS], source, target)
 
 
 @kernel
-def _run(job: Job, pyramid: Pyramid, plan: _Plan, crops: _Crops, outputs: Floats) -> None:
-    side = crops.cropping.side
-    pixels = np.empty(side * side, np.uint32)
-    maps = np.zeros(plan.map_bytes, np.uint8)
-    pitch = INPUT_CHANNELS * (side + 2 * BORDER)
-    for i in range(pitch * (side + 2 * BORDER)):
-        maps[i] = MIDDLE  # the crop's padding
+def _run(job: Job, pyramid: Pyramid, plan: Plan, crops: Crops, outputs: Floats) -> None:
+    pixels = np.empty(crops.side**2, np.uint32)
+    room = np.empty(plan.map_bytes + layout.CACHE_LINE, np.uint8)
+    maps = room[-np.int64(room.ctypes.data) % layout.CACHE_LINE :]
+    padded = crops.side + 2 * plan.crop_border
+    pitch = INPUT_CHANNELS * padded
+    for i in range(padded * pitch):
+        maps[i] = MIDDLE
     task = first_task(job)
     while task >= 0:
-        sample_crop(pyramid, crops.boxes[task], crops.cropping, pixels)
-        standardise(pixels, side, maps[BORDER * (pitch + INPUT_CHANNELS) :], pitch)
+        sample_crop(pyramid, crops, task, pixels)
+        standardise(pixels, crops.side, maps[plan.crop_border * (pitch + INPUT_CHANNELS) :], pitch)
         for layer in range(len(plan.steps)):
-            step = plan.steps[layer]
-            sites = slice(step[FIRST_SITE], step[END_SITE])
-            source = Inputs(maps, plan.reads[sites], step[PITCH])
-            if step[GIVES_FLOATS]:
-                convolve(plan.filters, layer, source, Outputs(outputs[task], plan.writes[sites]))
-            else:
-                convolve(plan.filters, layer, source, Outputs(maps, plan.writes[sites]))
+            _run_layer(plan, layer, maps, outputs[task])
         task = next_task(job)

@@ -1,4 +1,4 @@
-"""A detection's mask: its mode's, sharpened by the verifier's and then by the pixels' colours."""
+"""A detection's mask: its mode's, sharpened by the verifier's, its keypoints and its colours."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,8 @@ import numpy as np
 from livedet.arrays import Bytes, Floats, Integers, Numbers
 from livedet.boxes import Boxes
 from livedet.detection.verifiers.interface import Verified
-from livedet.features.pyramid import Pixels, Pyramid, grid_of, resample
+from livedet.features.pyramid import LANE_NUMBERS, Pixels, Pyramid, grid_of, resample
+from livedet.model.skeleton import Skeleton
 from livedet.simd.jit import inner, kernel
 from livedet.simd.vectors import (
     LANES,
@@ -18,6 +19,7 @@ from livedet.simd.vectors import (
     magnitude,
     maximum,
     minimum,
+    root,
     store,
     view,
     zeros,
@@ -30,8 +32,16 @@ MODE_LOGIT = 4.0  # where a mode's mask is certain
 BESIDE_VERIFIER = 0.12  # the share of that which counts when the verifier has drawn a mask too
 COLOUR_LOGIT = 2.6  # the most that a pixel's colour adds
 PRIOR_COUNT = 2  # added to each bin of both histograms, so that a rare colour says little
+# With keypoints. Depths are inside the nearest limb, in lengths of the object's axis.
+FIGURE_LOGIT = 10.0  # for each unit of depth,
+FIGURE_CORE = 0.2  # up to this,
+FIGURE_REACH = 0.15  # and down to this far outside
+BESIDE_FIGURE = 0.4  # the share of the other masks that then counts
+FIGURE_COLOUR_LOGIT = 4.0  # colours are trusted more, as the limbs sample them cleanly
+LEAST_AXIS = 0.33  # of the box's longer side
 INSIDE, OUTSIDE = range(2)  # the two histograms
 _WHOLE = (0.0, 0.0, 1.0, 1.0)
+_NO_KEYPOINTS = np.zeros((0, 0, 3), np.float32)
 _NO_MASKS = np.zeros((0, 2, 2), np.float32)
 
 
@@ -42,12 +52,71 @@ class _ToLogits(NamedTuple):
     offset: float
 
 
-def refine_masks(pyramid: Pyramid, verified: Verified, mode_masks: Bytes) -> Bytes:
+class _Figures(NamedTuple):
+    """Each object's keypoints, and the flesh between them."""
+
+    keypoints: Floats
+    limbs: Integers
+    radii: Floats
+    axis: Integers
+
+
+class _Drawn(NamedTuple):
+    """Small masks, and the boxes that they span."""
+
+    masks: Numbers
+    boxes: Boxes
+
+
+def refine_masks(
+    pyramid: Pyramid, verified: Verified, mode_masks: Bytes, skeleton: Skeleton
+) -> Bytes:
     """(N, SIDE, SIDE) soft masks over the verified boxes."""
-    if verified.masks is None:
-        return _refine(pyramid, verified.boxes, mode_masks, _NO_MASKS, verified.boxes)
-    verifier_masks = np.ascontiguousarray(verified.masks)
-    return _refine(pyramid, verified.boxes, mode_masks, verifier_masks, verified.mask_boxes)
+    by_verifier = _Drawn(_NO_MASKS, verified.boxes)
+    if verified.masks is not None and verified.mask_boxes is not None:
+        by_verifier = _Drawn(np.ascontiguousarray(verified.masks), verified.mask_boxes)
+    keypoints = _NO_KEYPOINTS if verified.keypoints is None else verified.keypoints
+    figures = _Figures(keypoints, skeleton.limbs, skeleton.radii, skeleton.axis)
+    return _refine(pyramid, _Drawn(mode_masks, verified.boxes), by_verifier, figures)
+
+
+@inner
+def _length_of(figures: _Figures, number: int, box: Boxes) -> float:
+    """Of its axis, which is foreshortened where the keypoints' depth is wrong."""
+    start = figures.keypoints[number, figures.axis[0]]
+    end = figures.keypoints[number, figures.axis[1]]
+    length = np.sqrt((end[0] - start[0]) ** 2 + (end[1] - start[1]) ** 2 + (end[2] - start[2]) ** 2)
+    return max(length, LEAST_AXIS * max(box[2] - box[0], box[3] - box[1]))
+
+
+@inner
+def _add_figure(figures: _Figures, number: int, box: Boxes, depth: Floats, logits: Floats) -> None:
+    """Favour what lies inside the limbs, which are capsules. `depth` is scratch."""
+    unit = 1 / _length_of(figures, number, box)
+    across = (box[2] - box[0]) / SIDE * unit
+    down = (box[3] - box[1]) / SIDE * unit
+    for i in range(SIDE * SIDE):
+        depth[i] = -FIGURE_REACH
+    for limb in range(len(figures.limbs)):
+        start = figures.keypoints[number, figures.limbs[limb, 0]]
+        end = figures.keypoints[number, figures.limbs[limb, 1]]
+        u = (end[0] - start[0]) * unit
+        v = (end[1] - start[1]) * unit
+        reciprocal = 1 / (u * u + v * v + 1e-6)
+        for column in range(0, SIDE, LANES):
+            columns = load(LANE_NUMBERS, 0, LANES) + (column + 0.5)
+            x = columns * across + (box[0] - start[0]) * unit
+            for row in range(SIDE):
+                y = (row + 0.5) * down + (box[1] - start[1]) * unit
+                along = minimum(maximum((x * u + y * v) * reciprocal, 0), 1)
+                dx = x - along * u
+                dy = y - along * v
+                inside = figures.radii[limb] - root(dx * dx + dy * dy)
+                at = row * SIDE + column
+                store(depth, at, maximum(load(depth, at, LANES), inside))
+    for i in range(0, SIDE * SIDE, LANES):
+        added = minimum(load(depth, i, LANES), FIGURE_CORE) * FIGURE_LOGIT
+        store(logits, i, load(logits, i, LANES) * BESIDE_FIGURE + added)
 
 
 @inner
@@ -120,7 +189,9 @@ def _bin_colours(pixels: Pixels) -> None:
 
 
 @inner
-def _add_colour(bins: Integers, logits: Floats, probabilities: Floats, counts: Floats) -> None:
+def _add_colour(
+    bins: Integers, most: float, logits: Floats, probabilities: Floats, counts: Floats
+) -> None:
     """Favour the colours that are commoner inside the mask than outside it.
 
     `probabilities` and `counts` are scratch.
@@ -135,7 +206,7 @@ def _add_colour(bins: Integers, logits: Floats, probabilities: Floats, counts: F
     for i in range(len(counts)):  # each colour's logit takes the place of its count inside
         inside = counts[i, INSIDE]
         outside = counts[i, OUTSIDE]
-        counts[i, INSIDE] = COLOUR_LOGIT * (inside - outside) / (inside + outside)
+        counts[i, INSIDE] = most * (inside - outside) / (inside + outside)
     for i in range(SIDE * SIDE):
         logits[i] += counts[bins[i], INSIDE]
 
@@ -163,16 +234,17 @@ def _smooth(logits: Floats, rows: Floats, mask: Bytes) -> None:
 
 
 @kernel
-def _refine(
-    pyramid: Pyramid, boxes: Boxes, mode_masks: Bytes, verifier_masks: Floats, mask_boxes: Boxes
-) -> Bytes:
-    """`mode_masks` span `boxes`. `verifier_masks`, if any, are logits that span `mask_boxes`."""
+def _refine(pyramid: Pyramid, by_mode: _Drawn, by_verifier: _Drawn, figures: _Figures) -> Bytes:
+    """The modes' masks are bytes over the objects' boxes, and the verifier's, if any, logits."""
+    mode_masks, boxes = by_mode
+    verifier_masks, mask_boxes = by_verifier
     masks = np.empty((len(boxes), SIDE, SIDE), np.uint8)
     pixels = np.empty(SIDE * SIDE, np.uint32)
     lines = np.empty((max(mode_masks.shape[1], verifier_masks.shape[1]), SIDE), np.float32)
     scratch = np.empty(SIDE * (SIDE + 2), np.float32)
     counts = np.empty((LEVELS**3, 2), np.float32)
     certain = MODE_LOGIT * (BESIDE_VERIFIER if len(verifier_masks) else 1)
+    colour_logit = FIGURE_COLOUR_LOGIT if len(figures.limbs) else COLOUR_LOGIT
     from_bytes = _ToLogits(gain=certain / 127.5, offset=-certain)
     unchanged = _ToLogits(gain=1.0, offset=0.0)
     for i in range(len(boxes)):
@@ -181,8 +253,10 @@ def _refine(
         if len(verifier_masks):
             part = _part_of(mask_boxes[i], boxes[i])
             _add_mask(verifier_masks[i], part, unchanged, lines, logits)
+        if len(figures.limbs):
+            _add_figure(figures, i, boxes[i], scratch, logits)
         resample(pyramid, grid_of(boxes[i], SIDE, SIDE), pixels, SIDE)
         _bin_colours(pixels)
-        _add_colour(pixels, logits, scratch, counts)
+        _add_colour(pixels, colour_logit, logits, scratch, counts)
         _smooth(logits, scratch, masks[i])
     return masks

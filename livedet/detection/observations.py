@@ -13,7 +13,8 @@ class Search(NamedTuple):
     areas: Boxes = NO_BOXES  # if not everywhere: for any object that could reach into these
     expected: Boxes = NO_BOXES  # where objects should be, which is always checked
     near: Boxes = NO_BOXES  # those of them that may have strayed, in place or in size
-    least_evidence: float = 0.0  # fainter objects are left out
+    least_evidence: float = 0.0  # fainter objects are left out,
+    least_new_evidence: float = 0.0  # and so may these be, unless they were expected
     repeated: bool = False  # the last frames were searched too, so a narrower gate will do
 
 
@@ -28,6 +29,7 @@ class Observation(NamedTuple):
     evidence: float
     mode_scores: Floats
     mask: Bytes
+    keypoints: Floats
 
 
 class Observations(NamedTuple):
@@ -39,8 +41,10 @@ class Observations(NamedTuple):
     evidence: Floats  # (N,) those log odds, less the threshold's
     mode_scores: Floats  # (N, modes)
     masks: Bytes  # (N, S, S) soft, each stretched over its box
+    keypoints: Floats  # (N, K, 3)
 
     def rows(self) -> list[Observation]:
         log_odds = self.log_odds.tolist()
         evidence = self.evidence.tolist()
-        return list(map(Observation, self.boxes, log_odds, evidence, self.mode_scores, self.masks))
+        looks = self.mode_scores, self.masks, self.keypoints
+        return list(map(Observation, self.boxes, log_odds, evidence, *looks))

@@ -11,31 +11,38 @@ from livedet.detection.patches import BLOCKS_ACROSS, BLOCKS_DOWN, CELL_SIDE, LEF
 from livedet.features.colour import Palette
 from livedet.features.hog import CHANNELS, compute_cells, make_workspace
 from livedet.features.pyramid import Grid, Pyramid, grid_of
-from livedet.model.bank import BLOCK, Bank
-from livedet.simd.convolution import ROWS, WIDTH, Inputs, Outputs, PackedFilters, convolve, pack
+from livedet.model.bank import BLOCK, NO_FLOOR, Bank
+from livedet.simd.convolution import (
+    ROWS,
+    WIDTH,
+    WORDS,
+    Inputs,
+    Outputs,
+    PackedFilters,
+    convolve,
+    pack,
+)
 from livedet.simd.jit import inner, kernel
 from livedet.simd.threadpool import Job, first_task, next_task, run_tasks
 from livedet.simd.vectors import LANES, largest, load, maximum, view
 
-# The packed layers. Each is followed by the layer that mixes it.
-COMPONENTS = 0
-GATE_COMPONENTS = 2
+COMPONENTS, MIXING, GATE = range(3)  # the packed layers; the rest of the gate follows
 BATCH = 32  # windows scored at once
-LIFT = 64.0  # added to a margin, it gives a positive float, whose bits are in an integer's order
+LIFT = -NO_FLOOR  # makes a margin a positive float, whose bits are in an integer's order
 
 
-class Gate(NamedTuple):
-    """How many of a patch's blocks pass: a share of them, and a multiple of their root."""
+class Quota(NamedTuple):
+    """How many of a patch's blocks may pass the gate: a share, and a multiple of their root."""
 
     share: float
     breadth: float
 
-    def widened(self, crowding: float) -> "Gate":
+    def widened(self, crowding: float) -> "Quota":
         """For a frame with so many times the usual objects."""
-        return Gate(self.share * crowding**0.5, self.breadth * crowding**0.5)
+        return Quota(self.share * crowding**0.5, self.breadth * crowding**0.5)
 
 
-NARROW = Gate(0.04, 0.48)  # for searches that are repeated: mining, and tracking
+NARROW = Quota(0.04, 0.48)  # for searches that are repeated: mining, and tracking
 
 
 class _PackedBank(NamedTuple):
@@ -44,6 +51,9 @@ class _PackedBank(NamedTuple):
     boxes: Boxes
     rows: int  # of a window
     columns: int
+    gate_trim: int
+    gate_weight: float
+    least_key: int  # of a block that may pass
 
 
 class _Plan(NamedTuple):
@@ -55,22 +65,30 @@ class Scanner:
     """A bank, packed for the kernels."""
 
     def __init__(self, bank: Bank, threads: int = 1) -> None:
-        filters = pack([bank.components, bank.mixing, bank.gate_components, bank.gate_mixing])
-        self._bank = _PackedBank(filters, bank.palette, bank.boxes, *bank.window.shape)
+        self._bank = _PackedBank(
+            filters=pack([bank.components, bank.mixing, *bank.gate.layers]),
+            palette=bank.palette,
+            boxes=bank.boxes,
+            rows=bank.window.rows,
+            columns=bank.window.columns,
+            gate_trim=bank.gate_trim,
+            gate_weight=bank.gate.weight,
+            least_key=int(np.float32(bank.gate.floor + LIFT).view(np.int32)),
+        )
         self._window = bank.window
         self._threads = threads
 
-    def scan(self, pyramid: Pyramid, patches: Patches, gate: Gate) -> Candidates:
+    def scan(self, pyramid: Pyramid, patches: Patches, quota: Quota) -> Candidates:
         """The best mode, its margin and its box, for each window that passes the gate."""
-        plan = _Plan(patches, _allot(patches, gate.share, gate.breadth))
+        plan = _Plan(patches, _allot(patches, quota.share, quota.breadth))
         count = plan.slots[-1]
         found = Candidates(
             boxes=np.empty((count, 4), np.float32),
-            margin=np.empty(count, np.float32),
+            margin=np.full(count, -np.inf, np.float32),
             mode=np.empty(count, np.int32),
         )
         run_tasks(_scan, len(patches), self._threads, pyramid, self._bank, plan, found)
-        return found
+        return found.take(slice(_close_up(found)))
 
     def margins(self, pyramid: Pyramid, boxes: Boxes) -> Floats:
         """(N, modes): every mode's margin on the window round each box."""
@@ -83,37 +101,58 @@ def _allot(patches: Patches, share: float, breadth: float) -> Integers:
     slots = np.zeros(len(patches) + 1, np.int64)
     for i in range(len(patches)):
         blocks = patches[i, BLOCKS_ACROSS] * patches[i, BLOCKS_DOWN]
-        quota = min(blocks, share * blocks + breadth * np.sqrt(blocks) + 1)
-        slots[i + 1] = slots[i] + BLOCK * BLOCK * int(quota)
+        passing = min(blocks, share * blocks + breadth * np.sqrt(blocks) + 1)
+        slots[i + 1] = slots[i] + BLOCK * BLOCK * int(passing)
     return slots
 
 
-class _Batch(NamedTuple):
-    """Room for the outputs of a pair of layers on BATCH windows."""
+@kernel
+def _close_up(found: Candidates) -> int:
+    """Move the windows that were scored to the front, and count them."""
+    count = 0
+    for i in range(len(found.margin)):
+        if found.margin[i] > -np.inf:
+            for side in range(4):
+                found.boxes[count, side] = found.boxes[i, side]
+            found.margin[count] = found.margin[i]
+            found.mode[count] = found.mode[i]
+            count += 1
+    return count
 
-    layer: int  # the first of the pair
+
+@kernel
+def _grid(rows: int, columns: int, pitch: int, step: int) -> Integers:
+    """The places of so many sites, row after row."""
+    starts = np.empty(rows * columns, np.int32)
+    for y in range(rows):
+        for x in range(columns):
+            starts[y * columns + x] = y * pitch + x * step
+    return starts
+
+
+class _Batch(NamedTuple):
+    """Room for the bank's outputs on BATCH windows."""
+
     components: Outputs
     margins: Outputs
 
 
 @kernel
-def _make_batch(table: Integers, layer: int) -> _Batch:
-    rank = table[layer, WIDTH]
-    modes = table[layer + 1, WIDTH]
-    components = Outputs(np.empty(BATCH * rank, np.uint8), np.empty(BATCH, np.int32))
-    margins = Outputs(np.empty(BATCH * modes, np.float32), np.empty(BATCH, np.int32))
-    for i in range(BATCH):
-        components.starts[i] = i * rank
-        margins.starts[i] = i * modes
-    return _Batch(layer, components, margins)
+def _make_batch(table: Integers) -> _Batch:
+    rank = table[COMPONENTS, WIDTH]
+    modes = table[MIXING, WIDTH]
+    components = Outputs(np.empty(BATCH * rank, np.uint8), _grid(BATCH, 1, rank, 0))
+    return _Batch(
+        components, Outputs(np.empty(BATCH * modes, np.float32), _grid(BATCH, 1, modes, 0))
+    )
 
 
 @inner
 def _score(filters: PackedFilters, windows: Inputs, batch: _Batch) -> None:
     """Every mode's margin, on up to BATCH windows."""
-    convolve(filters, batch.layer, windows, batch.components)
+    convolve(filters, COMPONENTS, windows, batch.components)
     components = Inputs(batch.components.data, batch.components.starts[: len(windows.starts)], 0)
-    convolve(filters, batch.layer + 1, components, batch.margins)
+    convolve(filters, MIXING, components, batch.margins)
 
 
 @inner
@@ -142,14 +181,34 @@ def _best_mode(margins: Outputs, window: int, modes: int) -> int:
     return mode
 
 
-@inner
-def _score_blocks(filters: PackedFilters, blocks: Inputs, batch: _Batch, keys: Integers) -> None:
-    """The gate's estimate of each block's best margin."""
+@kernel
+def _score_blocks(bank: _PackedBank, cells: Bytes, pitch: int, down: int, across: int) -> Integers:
+    """Run the gate over a patch. Returns each block's key."""
+    table = bank.filters.table
+    last = len(table) - 1
+    data = cells[bank.gate_trim * (pitch + CHANNELS) :]
+    rows = down * BLOCK - 1 + bank.rows - 2 * bank.gate_trim
+    columns = across * BLOCK - 1 + bank.columns - 2 * bank.gate_trim
+    channels = CHANNELS
+    for layer in range(GATE, last):
+        stride = BLOCK if layer == GATE else 1
+        rows = (rows - table[layer, ROWS]) // stride + 1
+        columns = (columns - 4 * table[layer, WORDS] // channels) // stride + 1
+        source = Inputs(data, _grid(rows, columns, stride * pitch, stride * channels), pitch)
+        channels = table[layer, WIDTH]
+        pitch = columns * channels
+        data = np.empty(rows * pitch, np.uint8)
+        convolve(bank.filters, layer, source, Outputs(data, _grid(rows, columns, pitch, channels)))
+    starts = _grid(down, across, pitch, channels)
+    width = table[last, WIDTH]
+    scores = Outputs(np.empty(BATCH * width, np.float32), _grid(BATCH, 1, width, 0))
+    keys = np.empty(len(starts), np.int32)
     for first in range(0, len(keys), BATCH):
-        starts = blocks.starts[first : first + BATCH]
-        _score(filters, Inputs(blocks.data, starts, blocks.pitch), batch)
-        for i in range(len(starts)):
-            keys[first + i] = _best_key(batch.margins, i)
+        some = starts[first : first + BATCH]
+        convolve(bank.filters, last, Inputs(data, some, 0), scores)
+        for i in range(len(some)):
+            keys[first + i] = _best_key(scores, i)
+    return keys
 
 
 @inner
@@ -167,18 +226,32 @@ def _kth_largest(keys: Integers, count: int) -> int:
 
 
 @inner
-def _choose_windows(blocks: Inputs, keys: Integers, starts: Integers) -> None:
-    """Fill `starts` with the windows of the blocks whose keys are highest."""
-    cut = _kth_largest(keys, len(starts) // BLOCK**2)
+def _choose_blocks(keys: Integers, least_key: int, chosen: Integers) -> int:
+    """Fill `chosen` with the blocks whose keys are highest. Returns how many it has filled."""
+    passing = 0
+    for block in range(len(keys)):
+        passing += keys[block] >= least_key
+    cut = _kth_largest(keys, len(chosen)) if passing > len(chosen) else least_key
     count = 0
     for tied in (False, True):
         for block in range(len(keys)):
             passes = keys[block] == cut if tied else keys[block] > cut
-            if passes and count < len(starts):
-                for i in range(BLOCK**2):
-                    within = i // BLOCK * blocks.pitch + i % BLOCK * CHANNELS
-                    starts[count + i] = blocks.starts[block] + within
-                count += BLOCK**2
+            if passes and count < len(chosen):
+                chosen[count] = block
+                count += 1
+    return count
+
+
+@kernel
+def _windows_of(blocks: Integers, across: int, pitch: int) -> Integers:
+    """Their places among a patch's cells, block after block."""
+    starts = np.empty(BLOCK**2 * len(blocks), np.int32)
+    for i in range(len(starts)):
+        block = blocks[i // BLOCK**2]
+        row = block // across * BLOCK + i // BLOCK % BLOCK
+        column = block % across * BLOCK + i % BLOCK
+        starts[i] = row * pitch + column * CHANNELS
+    return starts
 
 
 @inner
@@ -209,21 +282,9 @@ def _score_windows(
 
 
 @kernel
-def _blocks(bank: _PackedBank, cells: Bytes, pitch: int, down: int, across: int) -> Inputs:
-    """What the gate sees of each block: its windows, less their border."""
-    starts = np.empty(down * across, np.int32)
-    for y in range(down):
-        for x in range(across):
-            starts[y * across + x] = BLOCK * (y * pitch + x * CHANNELS)
-    border = (bank.rows + BLOCK - 1 - bank.filters.table[GATE_COMPONENTS, ROWS]) // 2
-    return Inputs(cells[border * (pitch + CHANNELS) :], starts, pitch)
-
-
-@kernel
 def _scan(job: Job, pyramid: Pyramid, bank: _PackedBank, plan: _Plan, found: Candidates) -> None:
     """For each patch: its HOG cells, the gate on its blocks, and the bank on those that pass."""
-    gate_batch = _make_batch(bank.filters.table, np.int64(GATE_COMPONENTS))
-    bank_batch = _make_batch(bank.filters.table, np.int64(COMPONENTS))
+    batch = _make_batch(bank.filters.table)
     task = first_task(job)
     while task >= 0:
         patch = plan.patches[task]
@@ -236,21 +297,23 @@ def _scan(job: Job, pyramid: Pyramid, bank: _PackedBank, plan: _Plan, found: Can
         grid = Grid(patch[LEFT], patch[TOP], patch[CELL_SIDE], patch[CELL_SIDE], rows, columns)
         compute_cells(pyramid, grid, bank.palette, make_workspace(columns), cells)
 
-        blocks = _blocks(bank, cells, pitch, down, across)
-        keys = np.empty(down * across, np.int32)
-        _score_blocks(bank.filters, blocks, gate_batch, keys)
-
+        keys = _score_blocks(bank, cells, pitch, down, across)
         first = plan.slots[task]
-        windows = Inputs(cells, np.empty(plan.slots[task + 1] - first, np.int32), pitch)
-        _choose_windows(blocks, keys, windows.starts)
+        blocks = np.empty((plan.slots[task + 1] - first) // BLOCK**2, np.int32)
+        blocks = blocks[: _choose_blocks(keys, bank.least_key, blocks)]
+
+        windows = Inputs(cells, _windows_of(blocks, across, pitch), pitch)
         own = Candidates(found.boxes[first:], found.margin[first:], found.mode[first:])
-        _score_windows(bank, patch, windows, bank_batch, own)
+        _score_windows(bank, patch, windows, batch, own)
+        lifted = keys.view(np.float32)
+        for i in range(len(windows.starts)):
+            own.margin[i] += bank.gate_weight * (lifted[blocks[i // BLOCK**2]] - LIFT)
         task = next_task(job)
 
 
 @kernel
 def _margins(pyramid: Pyramid, bank: _PackedBank, windows: Boxes) -> Floats:
-    batch = _make_batch(bank.filters.table, np.int64(COMPONENTS))
+    batch = _make_batch(bank.filters.table)
     work = make_workspace(bank.columns)
     pitch = bank.columns * CHANNELS
     window = Inputs(np.empty(bank.rows * pitch, np.uint8), np.zeros(1, np.int32), pitch)

@@ -1,4 +1,4 @@
-"""Drawing boxes, masks and labels on a frame."""
+"""Drawing boxes, masks, skeletons and labels on a frame."""
 
 import functools
 import math
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from livedet.arrays import Bytes, Floats
 from livedet.detection.detections import EDGE, Detection, Detections
 from livedet.drawing.lettering import ink
+from livedet.drawing.skeletons import draw_skeleton
 from livedet.io.frames import Frame, check_frame
 from livedet.simd.jit import kernel
 
@@ -32,6 +33,7 @@ COLOURS = (
 TEXT = (28, 22, 18)
 PANEL = (245, 245, 245)
 TINT = 0.32  # how much of a mask's colour covers the object
+BOX_TO_BONE = 110  # a box's longer side over the thickness of its bones
 DEPTH = 24  # steps of a distance field to one pixel of a soft mask
 LEAST_SLOPE = 4  # added to a soft mask's gradient, so that flat parts have a finite distance
 
@@ -43,6 +45,7 @@ def draw(
     boxes: bool = True,
     masks: bool = True,
     labels: bool = True,
+    keypoints: bool = True,
 ) -> Frame:
     """Draw in place, and return the frame. A tracked object keeps its colour."""
     view = _writable(frame)
@@ -58,6 +61,9 @@ def draw(
         colour = _visible_on(canvas, _colour_of(found))
         if masks and x1 > x0 and y1 > y0:
             _draw_mask(canvas, soft_mask, box, colour, line)
+        if keypoints and len(found.keypoints):
+            thickness = min(max(round(max(x1 - x0, y1 - y0) / BOX_TO_BONE), 1), 2 * line)
+            draw_skeleton(canvas, found.keypoints, detections.bones, colour, thickness)
         if boxes:
             cv2.rectangle(canvas, (x0, y0), (x1 - 1, y1 - 1), (*colour, 255), line)
         if labels:

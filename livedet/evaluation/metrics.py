@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from livedet.arrays import Bytes, Flags, Floats, Indices, Numbers
-from livedet.boxes import Boxes, inside, iou, relative
+from livedet.boxes import Boxes, inside, iou, relative, sizes
 from livedet.datasets.scenes import Scene, stretch
 from livedet.detection.detections import EDGE, Detections
 
@@ -58,6 +58,7 @@ class Marked(NamedTuple):
     found_at: Floats  # the score of its detection, -1 if it has none
     mask_iou: Floats  # NaN where it is not outlined
     label_right: Floats  # 1 or 0; NaN where it is not labelled
+    keypoint_error: Floats  # the mean distance over the object's size; NaN where there is none
     pose_offset: Floats  # (objects, parameters); NaN where it is not found
 
 
@@ -71,6 +72,7 @@ def mark(scene: Scene, found: Detections) -> Marked:
     found_at = np.full(len(objects), -1.0)
     mask_ious = np.array([np.nan if true.mask is None else 0 for true in objects], float)
     label_right = np.array([0 if true.label else np.nan for true in objects], float)
+    keypoint_errors = np.full(len(objects), np.nan)
     pose_offset = np.full((len(objects), len(found.pose_names)), np.nan)
     for detection in np.flatnonzero(loose >= 0):
         number = loose[detection]
@@ -81,6 +83,9 @@ def mark(scene: Scene, found: Detections) -> Marked:
         if true.mask is not None:
             mask = found.soft_masks[detection]
             mask_ious[number] = mask_iou(mask, found.xyxy[detection], true.mask, true.box)
+        if true.keypoints is not None and len(true.keypoints) == len(found.keypoint_names):
+            apart = (found.keypoints[detection] - true.keypoints)[:, :2]
+            keypoint_errors[number] = np.nanmean(np.linalg.norm(apart, axis=1)) / sizes(true.box)
         if len(true.pose) == len(found.pose_names):
             pose_offset[number] = found.pose[detection] - true.pose
 
@@ -93,6 +98,7 @@ def mark(scene: Scene, found: Detections) -> Marked:
         found_at=found_at,
         mask_iou=mask_ious,
         label_right=label_right,
+        keypoint_error=keypoint_errors,
         pose_offset=pose_offset,
     )
 
@@ -158,6 +164,7 @@ class Evaluation:
         figures["false_per_frame"] = false / len(self.scenes)
         figures["mask_iou"] = _mean_of_known(self.all("mask_iou") * found)
         figures["label_accuracy"] = _mean_of_known(self.all("label_right") * found)
+        figures["keypoint_error"] = _mean_of_known(self.all("keypoint_error")[found])
         pose_offsets = self.all("pose_offset")[found].T
         for offsets, (name, is_angle) in zip(pose_offsets, pose, strict=False):
             if is_angle:

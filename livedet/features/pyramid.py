@@ -42,6 +42,8 @@ class Pyramid(NamedTuple):
     shrink: int  # frame pixels across one pixel of the first octave
     width: int  # of the frame
     height: int
+    frame: Bytes  # itself, flat
+    channels: int
 
 
 class Grid(NamedTuple):
@@ -79,22 +81,27 @@ def build_pyramid(frame: Frame, finest: float = 1, threads: int = 1) -> Pyramid:
     most_shrink = min(finest, MAX_SHRINK, width // LANES, height)
     shrink = 2 ** int(math.log2(max(most_shrink, 1)))
     octaves, size = _lay_out(width // shrink, height // shrink)
-    pyramid = Pyramid(np.empty(size, np.uint32), octaves, shrink, width=width, height=height)
     source = np.ascontiguousarray(frame).reshape(-1)
     source.flags.writeable = False  # read-only frames would otherwise compile a second kernel
+    pyramid = Pyramid(np.empty(size, np.uint32), octaves, shrink, width, height, source, channels)
     band = 2 ** (len(octaves) - 1)  # rows of the first octave that make one row of the last
     bands = math.ceil(height // shrink / band)
-    run_tasks(_build, bands, threads, source, channels, pyramid, band)
+    run_tasks(_build, bands, threads, pyramid, band)
     return pyramid
+
+
+def octave_pixels(pyramid: Pyramid, number: int) -> Bytes:
+    """(height, width, 4): blue, green, red and zero."""
+    first, width, height, pitch = pyramid.octaves[number].tolist()
+    pixels = pyramid.pixels[first : first + height * pitch].view(np.uint8)
+    return pixels.reshape(height, pitch, 4)[:, :width]
 
 
 def is_colourless(pyramid: Pyramid) -> bool:
     """Whether the frame is grey, or has one tint throughout."""
-    coarse = max(len(pyramid.octaves) - 2, 0)
-    first, width, height, pitch = pyramid.octaves[coarse].tolist()
-    pixels = pyramid.pixels[first : first + height * pitch].view(np.uint8).reshape(height, pitch, 4)
-    green = pixels[:, :width, 1]
-    red = pixels[:, :width, 2]
+    pixels = octave_pixels(pyramid, max(len(pyramid.octaves) - 2, 0))
+    green = pixels[..., 1]
+    red = pixels[..., 2]
     return bool(np.ptp(np.subtract(red, green, dtype=np.int16)) < TINT)
 
 
@@ -105,16 +112,16 @@ _odd = shuffler(range(1, 2 * LANES, 2))
 
 
 @inner
-def _read_pixels(source: Bytes, index: int, channels: int) -> Lanes:
+def _read_pixels(pyramid: Pyramid, index: int) -> Lanes:
     """A vector of pixels from a flattened BGR, grey or BGRA frame."""
-    if channels == 3:
-        bgr = load(source, 3 * index, 48)
+    if pyramid.channels == 3:
+        bgr = load(pyramid.frame, 3 * index, 48)
         spaced = _from_bgr(bgr, bgr)
-    elif channels == 1:
-        grey = load(source, index, 16)
+    elif pyramid.channels == 1:
+        grey = load(pyramid.frame, index, 16)
         spaced = _from_grey(grey, grey)
     else:
-        spaced = load(source, 4 * index, 64)
+        spaced = load(pyramid.frame, 4 * index, 64)
     return view(spaced, np.uint32) & 0xFFFFFF
 
 
@@ -132,7 +139,7 @@ def _mean(blue_red: Lanes, green: Lanes, bits: int) -> Lanes:
 
 
 @inner
-def _import_row(source: Bytes, channels: int, pyramid: Pyramid, y: int, sums: Integers) -> None:
+def _import_row(pyramid: Pyramid, y: int, sums: Integers) -> None:
     """One row of the first octave: means of `shrink` x `shrink` frame pixels."""
     shrink = pyramid.shrink
     width = pyramid.octaves[0, WIDTH]
@@ -141,7 +148,7 @@ def _import_row(source: Bytes, channels: int, pyramid: Pyramid, y: int, sums: In
     if shrink == 1:
         for step in range(0, span, LANES):
             x = min(step, span - LANES)
-            store(pyramid.pixels, row + x, _read_pixels(source, y * pyramid.width + x, channels))
+            store(pyramid.pixels, row + x, _read_pixels(pyramid, y * pyramid.width + x))
         return
 
     # Add up the lines: blue and red in the first half of `sums`, and green in the second.
@@ -150,7 +157,7 @@ def _import_row(source: Bytes, channels: int, pyramid: Pyramid, y: int, sums: In
         x = min(step, span - LANES)
         blue_red = green = zeros(np.uint32, LANES)
         for line in range(y * shrink, (y + 1) * shrink):
-            outer, middle = _split(_read_pixels(source, line * pyramid.width + x, channels))
+            outer, middle = _split(_read_pixels(pyramid, line * pyramid.width + x))
             blue_red = blue_red + outer
             green = green + middle
         store(sums, x, blue_red)
@@ -192,7 +199,7 @@ def _halve_row(pyramid: Pyramid, octave: int, y: int) -> None:
 
 
 @kernel
-def _build(job: Job, source: Bytes, channels: int, pyramid: Pyramid, band: int) -> None:
+def _build(job: Job, pyramid: Pyramid, band: int) -> None:
     """A task takes one band of rows down through every octave, so it waits for no other."""
     sums = np.empty(2 * (pyramid.width + 4 * LANES), np.uint32)
     octaves = pyramid.octaves
@@ -202,7 +209,7 @@ def _build(job: Job, source: Bytes, channels: int, pyramid: Pyramid, band: int) 
             rows = band >> octave
             for y in range(task * rows, min((task + 1) * rows, octaves[octave, HEIGHT])):
                 if octave == 0:
-                    _import_row(source, channels, pyramid, y, sums)
+                    _import_row(pyramid, y, sums)
                 else:
                     _halve_row(pyramid, octave, y)
                 end = octaves[octave, FIRST] + y * octaves[octave, PITCH] + octaves[octave, WIDTH]
@@ -211,7 +218,7 @@ def _build(job: Job, source: Bytes, channels: int, pyramid: Pyramid, band: int) 
 
 
 @inner
-def _blend(first: Lanes, second: Lanes, weight: Lanes | int) -> Lanes:
+def blend(first: Lanes, second: Lanes, weight: Lanes | int) -> Lanes:
     """Mix 16-bit lanes that hold bytes; `weight` is the second's, out of 256."""
     return (first * (256 - weight) + second * weight + 128) >> 8
 
@@ -221,7 +228,18 @@ def _sample_row(pixels: Pixels, start: int, offsets: Lanes, weights: Lanes) -> t
     """Blue and red, then green, between the pixels at `start + offsets` and the next ones."""
     left = view(pick(pixels, start, offsets), np.uint16)
     right = view(pick(pixels, start + 1, offsets), np.uint16)
-    return _blend(left & 255, right & 255, weights), _blend(left >> 8, right >> 8, weights)
+    return blend(left & 255, right & 255, weights), blend(left >> 8, right >> 8, weights)
+
+
+@inner
+def octave_for(pyramid: Pyramid, step: float) -> tuple[int, float]:
+    """The coarsest that is finer than samples `step` apart, and its pixels to a frame pixel."""
+    octave = 0
+    unit = 1 / pyramid.shrink
+    while step * unit >= 2 and octave < len(pyramid.octaves) - 1:
+        octave = octave + 1
+        unit = unit / 2
+    return octave, unit
 
 
 @inner
@@ -231,11 +249,7 @@ def resample(pyramid: Pyramid, grid: Grid, out: Pixels, pitch: int) -> None:
     Rows of `out` are `pitch` words apart, and are written in whole vectors.
     """
     left, top, across, down, rows, columns = grid
-    octave = 0
-    unit = 1 / pyramid.shrink  # octave pixels to a frame pixel
-    while max(across, down) * unit >= 2 and octave < len(pyramid.octaves) - 1:
-        octave = octave + 1
-        unit = unit / 2
+    octave, unit = octave_for(pyramid, max(across, down))
     first = pyramid.octaves[octave, FIRST]
     stride = pyramid.octaves[octave, PITCH]
     width = pyramid.octaves[octave, WIDTH]
@@ -255,8 +269,8 @@ def resample(pyramid: Pyramid, grid: Grid, out: Pixels, pitch: int) -> None:
             below = first + min((fixed_y >> 8) + 1, height - 1) * stride + start
             upper_blue_red, upper_green = _sample_row(pyramid.pixels, above, offsets, weights)
             lower_blue_red, lower_green = _sample_row(pyramid.pixels, below, offsets, weights)
-            blue_red = _blend(upper_blue_red, lower_blue_red, fixed_y & 255)
-            green = _blend(upper_green, lower_green, fixed_y & 255)
+            blue_red = blend(upper_blue_red, lower_blue_red, fixed_y & 255)
+            green = blend(upper_green, lower_green, fixed_y & 255)
             store(out, y * pitch + x, blue_red | green << 8)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from livedet.arrays import Floats
+from livedet.arrays import Floats, Integers
 from livedet.boxes import Boxes, centred, centres, extents
 from livedet.errors import require
 from livedet.features.colour import NO_COLOUR, Palette
@@ -15,6 +15,8 @@ from livedet.simd.convolution import TOP, Filters
 
 BLOCK = 2  # the gate scores BLOCK x BLOCK windows at once
 MOST_CELLS = 64  # along a window
+MOST_GATE_LAYERS = 8
+NO_FLOOR = -64.0  # under any margin
 
 
 class Window(NamedTuple):
@@ -59,21 +61,43 @@ class BoxRegressor(NamedTuple):
     bias: Floats
 
 
+@dataclass(frozen=True)
+class Gate:
+    """Convolutions that score each block of windows, so that the bank runs only on the best.
+
+    The first reads the cells, a block at a time. The last is 1 x 1, and its highest output is the
+    block's score. A gate that is derived from the bank only estimates the bank's margin. One that
+    is trained knows more, so it has a `weight` and a `floor`.
+    """
+
+    layers: tuple[Filters, ...]
+    weight: float = 0.0  # of a block's score, which is added to its windows' margins
+    floor: float = NO_FLOOR  # blocks that score less never pass
+
+    def __post_init__(self) -> None:
+        require(2 <= len(self.layers) <= MOST_GATE_LAYERS, "its gate is miswired")
+        channels = [filters.weights.shape[3] for filters in self.layers]
+        chained = channels == [CHANNELS, *(filters.width for filters in self.layers[:-1])]
+        require(chained and self.layers[-1].weights.shape[1:3] == (1, 1), "its gate is miswired")
+        require(0 <= self.weight <= 100 and abs(self.floor) <= -NO_FLOOR, "its gate is miswired")
+
+    @property
+    def reach(self) -> Integers:
+        """The rows and columns of cells that a block's score depends on."""
+        first, *others = (np.array(filters.weights.shape[1:3]) for filters in self.layers)
+        return first + BLOCK * (np.array(others) - 1).sum(0)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Bank:
-    """Equation 10 of the multiplicative-kernel paper for every mode: `mixing(components(x))`.
-
-    The gate is a smaller pair of the same kind, which estimates the best margin in each block of
-    windows, so that the bank runs only on the promising blocks.
-    """
+    """Equation 10 of the multiplicative-kernel paper for every mode: `mixing(components(x))`."""
 
     features: FeatureSettings = field(default_factory=FeatureSettings)
     window: Window
     palette: Palette
     components: Filters  # window -> bytes
     mixing: Filters  # those bytes -> each mode's margin
-    gate_components: Filters
-    gate_mixing: Filters
+    gate: Gate
     boxes: Boxes  # (modes, 4): each mode's object, in a window that runs 0 to 1
     box_regressor: BoxRegressor | None = None
 
@@ -81,10 +105,7 @@ class Bank:
         self._check_window()
         sound = self.palette.shape == NO_COLOUR.shape and self.palette.max() <= TOP
         require(sound, "its palette is malformed")
-        rows, columns, border = self.window
-        grown = BLOCK - 1 - 2 * border  # the gate sees a block of windows, less their border
-        _check_pair(self.components, self.mixing, (rows, columns))
-        _check_pair(self.gate_components, self.gate_mixing, (rows + grown, columns + grown))
+        self._check_layers()
         self._check_boxes()
 
     def _check_window(self) -> None:
@@ -92,6 +113,21 @@ class Bank:
         sound = 0 <= 2 * self.window.border < min(shape) and max(shape) <= MOST_CELLS
         require(sound, "its window is out of range")
         require(self.window.span >= 4, "its window is too small")
+
+    @property
+    def gate_trim(self) -> int:
+        """The cells all round a block of windows that the gate does not see."""
+        return int(self.window.rows + BLOCK - 1 - self.gate.reach[0]) // 2
+
+    def _check_layers(self) -> None:
+        block = np.array(self.window.shape) + BLOCK - 1
+        fitting = (
+            self.components.weights.shape[1:] == (*self.window.shape, CHANNELS)
+            and self.mixing.weights.shape[1:] == (1, 1, self.components.width)
+            and self.gate_trim >= 0
+            and (self.gate.reach + 2 * self.gate_trim == block).all()
+        )
+        require(fitting, "its bank's layers do not fit its window or each other")
 
     def _check_boxes(self) -> None:
         require(self.boxes.shape == (len(self.mixing), 4), "it needs one box for each mode")
@@ -106,11 +142,3 @@ class Bank:
         """(modes, rows, columns, channels): each mode's weights on the cells."""
         mixing = self.mixing.dequantised()[:, 0, 0, : len(self.components)]
         return np.tensordot(mixing, self.components.dequantised(), 1)
-
-
-def _check_pair(components: Filters, mixing: Filters, shape: tuple[int, int]) -> None:
-    sees_window = components.weights.shape[1:] == (*shape, CHANNELS)
-    sees_components = mixing.weights.shape[1:] == (1, 1, components.width)
-    require(
-        sees_window and sees_components, "its bank's layers do not fit its window or each other"
-    )

@@ -66,9 +66,20 @@ class Scalar:
         return Array(self.dtype, 0).read(arrays, name).item()
 
 
+FLAG = Scalar(np.bool_)
 INTEGER = Scalar(np.int64)
 REAL = Scalar(np.float64)
 TEXT = Scalar(np.str_)
+
+
+class Numbered:
+    """A few integers, which are read as a tuple."""
+
+    def write(self, value: Value, name: str) -> Arrays:
+        return Array(np.int64, 1).write(value, name)
+
+    def read(self, arrays: Arrays, name: str) -> tuple[int, ...]:
+        return tuple(Array(np.int64, 1).read(arrays, name).tolist())
 
 
 class Field(NamedTuple):

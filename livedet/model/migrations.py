@@ -11,7 +11,7 @@ from livedet.errors import require
 from livedet.model.codec import TEXT, Array, Arrays
 
 
-def _put(arrays: Arrays, name: str, **values: int | str) -> None:
+def _put(arrays: Arrays, name: str, **values: float | str | list[int]) -> None:
     for key, value in values.items():
         arrays[f"{name}.{key}"] = np.array(value)
 
@@ -38,7 +38,8 @@ def _type_layers(arrays: Arrays, network: str) -> dict[int, int]:
         filters, size = Array(np.int8, 4).read(arrays, f"{layer}.weights").shape[:2]
         _rename(arrays, layer, f"{layer}.filters")
         padding = 1 if size == 3 else 0
-        _put(arrays, layer, kind="convolution", source=source, stride=stride, padding=padding)
+        _put(arrays, layer, kind="convolution", sources=[source])
+        _put(arrays, f"{layer}.stepping", stride=stride, pad_before=padding, pad_after=padding)
         if number not in sources:
             outputs[number] = filters
     require(outputs, "a network is miswired")
@@ -60,7 +61,13 @@ def _from_1_to_2(arrays: Arrays, document: str) -> None:
     """Format 2 states its features, gives layers a kind, and names heads and verifiers."""
     features = "model.bank.features" if document == "model" else "index.features"
     _put(arrays, features, cell=4, orientations=12, channels=16, levels_per_octave=3)
+    if document != "model":
+        return
+    _put(arrays, "model", white_balance=False)
     arrays.pop("model.bank.refit.kind", None)
+    _rename(arrays, "model.bank.gate_components", "model.bank.gate.layers.0")
+    _rename(arrays, "model.bank.gate_mixing", "model.bank.gate.layers.1")
+    _put(arrays, "model.bank.gate", weight=0.0, floor=-64.0)
     if "model.verifier.kind" not in arrays:
         return
     kind = TEXT.read(arrays, "model.verifier.kind")

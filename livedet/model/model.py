@@ -24,6 +24,7 @@ class Model:
     bank_calibration: Calibration
     verifier: VerifierWeights | None
     verifier_calibration: Calibration
+    white_balance: bool = False  # coloured light is undone before anything looks at a frame
 
     def __post_init__(self) -> None:
         require(len(self.modes) == len(self.bank.boxes), "its bank and its modes differ in number")

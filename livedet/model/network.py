@@ -5,46 +5,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from livedet.errors import require
-from livedet.simd.convolution import Filters
+from livedet.model.layers import MOST_PADDING, Convolution, Layer, Shape
 from livedet.simd.vectors import LANES
 
 INPUT = -1  # as a layer's source: the crop
 INPUT_CHANNELS = 4  # blue, green, red and a zero byte
-MOST_LAYERS = 64
-MOST_VALUES = 2**22  # in all of a network's maps
+MOST_LAYERS = 256
+MOST_VALUES = 2**24  # in all of a network's maps
 LARGEST_CROP = 256
 
 
-class Shape(NamedTuple):
-    """Of a square feature map."""
-
-    side: int
-    channels: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class Convolution:
-    source: int  # the earlier layer that it reads, or INPUT
-    filters: Filters  # square
-    stride: int
-    padding: int
-
-    kind = "convolution"
-
-    def shape_after(self, source: Shape) -> Shape:
-        _, rows, columns, channels = self.filters.weights.shape
-        require(self.stride in (1, 2) and self.padding in (0, 1), "a network is miswired")
-        side = (source.side + 2 * self.padding - rows) // self.stride + 1
-        fitting = rows == columns and channels == source.channels and side > 0
-        require(fitting, "a network's layers do not fit")
-        return Shape(side, self.filters.width)
-
-
-Layer = Convolution
-
-
 class Head(NamedTuple):
-    """An output: some channels of a layer, at each of its sites."""
+    """An output: some channels of a convolution, at each of its sites."""
 
     name: str
     layer: int
@@ -54,7 +26,7 @@ class Head(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Network:
-    """A layer that a head reads gives floats. Any other gives bytes, and so is rectified."""
+    """A layer that a head reads gives floats. Any other gives bytes, and so is clipped."""
 
     side: int  # of the crop, in pixels
     context: float  # the crop's side over the object's size
@@ -65,18 +37,23 @@ class Network:
         sound = 0 < self.side <= LARGEST_CROP and self.side % LANES == 0 and 1 <= self.context <= 8
         require(sound, "a network's crop is out of range")
         require(0 < len(self.layers) <= MOST_LAYERS, "a network is miswired")
-        values = sum((side + 2) ** 2 * channels for side, channels in self.shapes.values())
+        shapes = self.shapes.values()
+        values = sum((side + 2 * MOST_PADDING) ** 2 * channels for side, channels in shapes)
         require(values <= MOST_VALUES, "a network is too large")
         self._check_heads()
 
     def _check_heads(self) -> None:
-        hidden = {layer.source for layer in self.layers}
+        hidden = {source for layer in self.layers for source in layer.sources}
+        last = {
+            number: len(layer.filters)
+            for number, layer in enumerate(self.layers)
+            if isinstance(layer, Convolution) and number not in hidden
+        }
         names = {head.name for head in self.heads}
         require(len(names) == len(self.heads), "a network has two heads of one name")
         for head in self.heads:
-            last = 0 <= head.layer < len(self.layers) and head.layer not in hidden
-            require(last, "a network is miswired")
-            spare = len(self.layers[head.layer].filters) - head.first - head.channels
+            require(head.layer in last, "a network is miswired")
+            spare = last[head.layer] - head.first - head.channels
             require(min(head.first, head.channels, spare) >= 0, "a network's heads do not fit")
 
     @functools.cached_property
@@ -84,8 +61,9 @@ class Network:
         """Of the crop, and of each layer's output."""
         shapes = {INPUT: Shape(self.side, INPUT_CHANNELS)}
         for number, layer in enumerate(self.layers):
-            require(layer.source in shapes, "a network is miswired")
-            shapes[number] = layer.shape_after(shapes[layer.source])
+            require(set(layer.sources) <= shapes.keys(), "a network is miswired")
+            shapes[number] = layer.shape_after([shapes[source] for source in layer.sources])
+            require(shapes[number].channels % LANES == 0, "a network's layers do not fit")
         return shapes
 
     @property

@@ -11,14 +11,29 @@ from typing import NamedTuple
 import numpy as np
 
 from livedet.boosting.ensemble import Ensemble, Kernel
-from livedet.model.bank import Bank, BoxRegressor, Window
+from livedet.model.bank import Bank, BoxRegressor, Gate, Window
 from livedet.model.calibration import Calibration
-from livedet.model.codec import INTEGER, REAL, TEXT, Array, Field, ListOf, Maybe, OneOf, Record
+from livedet.model.codec import (
+    FLAG,
+    INTEGER,
+    REAL,
+    TEXT,
+    Array,
+    Field,
+    ListOf,
+    Maybe,
+    Numbered,
+    OneOf,
+    Record,
+)
 from livedet.model.features import FeatureSettings
+from livedet.model.layers import Convolution, Depthwise, MaxPool, Stepping, Sum
 from livedet.model.modes import Modes
-from livedet.model.network import Convolution, Head, Network
+from livedet.model.network import Head, Network
 from livedet.model.sizes import Sizes
-from livedet.model.verifiers import CascadeWeights, KernelBoostWeights
+from livedet.model.skeleton import Skeleton
+from livedet.model.verifiers import CascadeWeights, Dense, KernelBoostWeights, KeypointWeights
+from livedet.simd.channelwise import DepthwiseFilters
 from livedet.simd.convolution import Filters
 
 VERSION = 2
@@ -55,6 +70,12 @@ BOX_REGRESSOR = Record(
     Field("weights", Array(np.float32, 2)),
     Field("bias", Array(np.float32, 1)),
 )
+GATE = Record(
+    Gate,
+    Field("layers", ListOf(FILTERS)),
+    Field("weight", REAL),
+    Field("floor", REAL),
+)
 BANK = Record(
     Bank,
     Field("features", FEATURES),
@@ -62,8 +83,7 @@ BANK = Record(
     Field("palette", Array(np.uint8, 3)),
     Field("components", FILTERS),
     Field("mixing", FILTERS),
-    Field("gate_components", FILTERS),
-    Field("gate_mixing", FILTERS),
+    Field("gate", GATE),
     Field("boxes", Array(np.float32, 2)),
     Field("refit", Maybe(BOX_REGRESSOR), attribute="box_regressor"),
 )
@@ -91,14 +111,32 @@ CALIBRATION = Record(
     Field("threshold", REAL),
 )
 
-CONVOLUTION = Record(
-    Convolution,
-    Field("source", INTEGER),
-    Field("filters", FILTERS),
+SOURCES = Field("sources", Numbered())
+STEPPING = Record(
+    Stepping,
     Field("stride", INTEGER),
-    Field("padding", INTEGER),
+    Field("pad_before", INTEGER),
+    Field("pad_after", INTEGER),
 )
-LAYER = OneOf("kind", {"convolution": CONVOLUTION})
+DEPTHWISE_FILTERS = Record(
+    DepthwiseFilters,
+    Field("weights", Array(np.int8, 3)),
+    Field("scale", Array(np.float32, 1)),
+    Field("bias", Array(np.float32, 1)),
+)
+LAYER = OneOf(
+    "kind",
+    {
+        "convolution": Record(
+            Convolution, SOURCES, Field("filters", FILTERS), Field("stepping", STEPPING)
+        ),
+        "depthwise": Record(
+            Depthwise, SOURCES, Field("filters", DEPTHWISE_FILTERS), Field("stepping", STEPPING)
+        ),
+        "sum": Record(Sum, SOURCES, Field("weights", Array(np.float32, 2))),
+        "max-pool": Record(MaxPool, SOURCES),
+    },
+)
 HEAD = Record(
     Head,
     Field("name", TEXT),
@@ -131,11 +169,29 @@ ENSEMBLE = Record(
     Field("votes", Array(np.float32, 3)),
 )
 
+SKELETON = Record(
+    Skeleton,
+    Field("names", Array(np.str_, 1)),
+    Field("bones", Array(np.int64, 2)),
+    Field("limbs", Array(np.int64, 2)),
+    Field("radii", Array(np.float32, 1)),
+    Field("axis", Array(np.int64, 1)),
+    Field("box_padding", REAL),
+)
+DENSE = Record(Dense, Field("weights", Array(np.float32, 2)), Field("bias", Array(np.float32, 1)))
+KEYPOINT_STAGE = Record(
+    KeypointWeights,
+    Field("network", NETWORK),
+    Field("skeleton", SKELETON),
+    Field("classifier", ListOf(DENSE)),
+    Field("mode_weights", Array(np.float32, 2)),
+)
 CASCADE = Record(
     CascadeWeights,
     Field("first_stage", NETWORK),
     Field("second_stage", NETWORK),
     Field("mode_weights", Array(np.float32, 2)),
+    Field("keypoint_stage", Maybe(KEYPOINT_STAGE)),
 )
 KERNEL_BOOST = Record(KernelBoostWeights, Field("ensemble", ENSEMBLE))
 VERIFIER = OneOf("name", {"network": CASCADE, "kernel-boost": KERNEL_BOOST})
@@ -149,6 +205,7 @@ MODEL = Document(
         Field("bank_calibration", CALIBRATION),
         Field("verifier", Maybe(VERIFIER)),
         Field("verifier_calibration", CALIBRATION),
+        Field("white_balance", FLAG),
     ),
 )
 INDEX = Document(

@@ -2,14 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 from livedet.arrays import Floats
 from livedet.boosting.ensemble import Ensemble
 from livedet.errors import require
 from livedet.model.bank import Bank
-from livedet.model.network import Network, Shape
+from livedet.model.layers import Shape
+from livedet.model.network import Network
+from livedet.model.skeleton import Skeleton
 
+DIRECTIONS = 16
 LARGEST_TILE = 32  # pixels a side that one site of a mask head draws
 
 
@@ -21,6 +24,40 @@ class VerifierWeights(Protocol):
         """Raise `LivedetError` unless it can run behind this bank."""
 
 
+class Dense(NamedTuple):
+    weights: Floats  # (inputs, outputs)
+    bias: Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeypointWeights:
+    """A network that sees an object turned upright, with four heads.
+
+    They are `keypoints` (3 each, in sides of the region), `score` (1), `error` (1: the log of the
+    keypoints' expected error) and `pose` (the parameters that are not angles).
+    """
+
+    network: Network
+    skeleton: Skeleton
+    # A perceptron from the upright keypoints, the cosine and sine of their angle, and the `pose`
+    # head, to a logit for each label.
+    classifier: tuple[Dense, ...]
+    mode_weights: Floats  # from those logits, cosine, sine, `pose` and a 1, to each mode's score
+
+    def check_fits(self, bank: Bank) -> None:
+        shapes = self.network.head_shapes
+        pose = shapes.get("pose", Shape(1, 0)).channels
+        wanted = {"keypoints": 3 * len(self.skeleton), "score": 1, "error": 1, "pose": pose}
+        complete = all(shapes.get(name) == Shape(1, size) for name, size in wanted.items())
+        require(complete and len(self.skeleton), "its keypoint network lacks a head")
+        size = wanted["keypoints"] + 2 + pose
+        for layer in self.classifier:
+            require(layer.weights.shape == (size, len(layer.bias)), "its classifier does not fit")
+            size = len(layer.bias)
+        fitting = self.mode_weights.shape == (size + 2 + pose + 1, len(bank.boxes))
+        require(self.classifier and fitting, "its classifier does not fit")
+
+
 @dataclass(frozen=True, kw_only=True)
 class CascadeWeights:
     """Two networks, each with the heads `score` (1) and `box` (4).
@@ -28,11 +65,14 @@ class CascadeWeights:
     `box` is the object's shift and the log of its extent, in the sizes of the box that was looked
     at. The second stage also has an `embedding` of label and pose, and any number of heads whose
     names begin with `mask`: each of their sites draws a square tile, and their logits are summed.
+    Before a keypoint stage it has an `alignment`: a logit for each of DIRECTIONS that the object
+    may point in, clockwise from up, and then its region's shift and log size.
     """
 
     first_stage: Network
     second_stage: Network
     mode_weights: Floats  # (embedding + 1, modes): from an embedding, and a 1, to each mode's score
+    keypoint_stage: KeypointWeights | None = None
 
     name: ClassVar[str] = "network"
     keeps_descriptors: ClassVar[bool] = False
@@ -51,6 +91,9 @@ class CascadeWeights:
         fitting = shapes.get("embedding") == Shape(1, inputs - 1) and modes == len(bank.boxes)
         require(fitting, "its embedding does not fit its modes")
         _check_masks([shapes[name] for name in self.mask_heads])
+        if self.keypoint_stage:
+            require(shapes.get("alignment") == Shape(1, DIRECTIONS + 3), "it has no alignment")
+            self.keypoint_stage.check_fits(bank)
 
 
 def _check_masks(heads: list[Shape]) -> None:

@@ -17,7 +17,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from livedet.arrays import Floats
 from livedet.boxes import Boxes
@@ -52,7 +52,7 @@ class Exporter(Protocol):
 Factory = Callable[..., Exporter]
 
 
-def _rounded(values: Floats, digits: int = 1) -> list[float]:
+def _rounded(values: Floats, digits: int = 1) -> list[Any]:
     return values.astype(float).round(digits).tolist()
 
 
@@ -102,6 +102,7 @@ class JsonLines(_TextExporter):
                 "track": one.track_id,
                 "pose": dict(zip(found.pose_names, _rounded(one.pose, 3), strict=True)),
                 "outline": _rounded(outline),
+                "keypoints": _rounded(one.keypoints),
             }
             for one, outline in zip(found, found.outlines(), strict=True)
         ]
@@ -143,6 +144,8 @@ class CocoResults(_TextExporter):
             }
             if len(outline) >= 3:
                 result["segmentation"] = [_rounded(outline.ravel())]
+            if len(one.keypoints):
+                result["keypoints"] = [n for x, y, _ in _rounded(one.keypoints) for n in (x, y, 1)]
             self.file.write(self._separator + json.dumps(result))
             self._separator = ",\n"
 

@@ -15,7 +15,7 @@ from livedet.io.pictures import write_picture
 from livedet.io.video.source import Shot, Source
 from livedet.io.video.window import CLOSED, Window
 
-KEYS = "q quit | space pause | m masks | l labels | + - threshold | s snapshot"
+KEYS = "q quit | space pause | m masks | k keypoints | l labels | + - threshold | s snapshot"
 QUIT_KEYS = ("q", CLOSED)
 THRESHOLD_STEP = 0.05
 HIGHEST_THRESHOLD = 0.99  # at 1 nothing would be found
@@ -40,6 +40,7 @@ class Viewer:
         self._source = source
         self._masks = True
         self._labels = True
+        self._keypoints = True
         self._paused = hold
         self._last: _Shown | None = None
         self._period = float(1 / source.rate)  # seconds between frames, smoothed
@@ -80,7 +81,9 @@ class Viewer:
         if self._source.selfie:
             picture = cv2.flip(picture, 1)
             found = found.mirrored()
-        return draw(picture.copy(), found, masks=self._masks, labels=self._labels)
+        return draw(
+            picture.copy(), found, masks=self._masks, labels=self._labels, keypoints=self._keypoints
+        )
 
     def _add_captions(self, picture: Frame, latency: float) -> None:
         status = f"{1 / self._period:.0f} fps | {1000 * latency:.0f} ms"
@@ -96,6 +99,8 @@ class Viewer:
             self._notify(KEYS)
         elif key == "m":
             self._masks = not self._masks
+        elif key == "k":
+            self._keypoints = not self._keypoints
         elif key == "l":
             self._labels = not self._labels
         elif key in ("+", "="):

@@ -120,20 +120,25 @@ def pack(layers: Sequence[Filters]) -> PackedFilters:
     )
 
 
+@inner
+def rounded(values: Lanes) -> Lanes:
+    """Floats as integers from 0 to TOP."""
+    return convert(minimum(maximum(values + 0.5, 0), TOP), np.int32)
+
+
 def _put(target: Numbers, index: int, values: Lanes) -> None:
     """Store floats as they are, or round them into 0 to TOP where the target holds bytes."""
 
 
 @overload(_put, jit_options={"_nrt": False})  # type: ignore[typeddict-unknown-key]
 def _put_by_type(target: Any, index: Any, values: Any) -> Any:
-    def rounded(target: Any, index: Any, values: Any) -> Any:
-        clipped = minimum(maximum(values + 0.5, 0), TOP)
-        store(target, index, convert(convert(clipped, np.int32), np.uint8))
+    def as_bytes(target: Any, index: Any, values: Any) -> Any:
+        store(target, index, convert(rounded(values), np.uint8))
 
     def exact(target: Any, index: Any, values: Any) -> Any:
         store(target, index, values)
 
-    return rounded if target.dtype == types.uint8 else exact
+    return as_bytes if target.dtype == types.uint8 else exact
 
 
 def _sweep(sites: int, blocks: int) -> Compiled:

@@ -306,6 +306,21 @@ def pick(array: types.Array, start: types.Integer, offsets: Vector) -> Definitio
 
 
 @operation
+def gather(array: types.Array, places: Vector) -> Definition:
+    """The words that begin so many bytes into the array."""
+
+    def emit(_: BaseContext, builder: ir.IRBuilder, data: ir.Value, bytes_in: ir.Value) -> ir.Value:
+        start = builder.bitcast(data, ir.IntType(8).as_pointer())
+        words = bytes_in.type(None)
+        for lane in map(I32, range(places.lanes)):
+            word = read(builder, start, builder.extract_element(bytes_in, lane), I32)
+            words = builder.insert_element(words, word, lane)
+        return words
+
+    return places, emit
+
+
+@operation
 def minimum(first: types.Type, second: types.Type) -> Definition:
     return _extreme("<", first, second)
 

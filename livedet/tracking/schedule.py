@@ -36,5 +36,6 @@ class Schedule:
             near=expected[[not track.settled for track in tracks.alive]],
             expected=expected,
             least_evidence=settings.continue_above if tracks.alive else settings.start_above,
+            least_new_evidence=settings.start_above,
             repeated=frame > 0,
         )

@@ -57,6 +57,7 @@ class TrackerSettings:
     still_below: float = 0.02  # a box whose sides move less is at rest
     moving_above: float = 0.1  # and more, in motion
     box_gain: tuple[float, float] = (0.2, 0.9)
+    keypoint_gain: tuple[float, float] = (0.3, 1.0)
     mask_gain: tuple[float, float] = (0.1, 1.0)  # its root is used
     mode_gain: tuple[float, float] = (0.15, 0.55)
     velocity_gain: float = 0.6

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from livedet.arrays import Floats, Strings
-from livedet.boxes import Boxes
+from livedet.boxes import Boxes, centres
 from livedet.detection.observations import Observation
 from livedet.tracking.settings import TrackerSettings
 
@@ -38,6 +38,7 @@ class Track:
         self.mode_scores = first.mode_scores
         self.mode = int(first.mode_scores.argmax())
         self.mask = first.mask
+        self.keypoints = first.keypoints
 
     @property
     def tentative(self) -> bool:
@@ -79,7 +80,9 @@ class Track:
 
     def coast(self, elapsed: float, occluded: bool) -> None:
         """Go on unseen. One that is behind another object is not doubted for it."""
-        self.box = self.predict(elapsed)
+        predicted = self.predict(elapsed)
+        self.keypoints = self.keypoints + np.append(centres(predicted - self.box), np.float32(0))
+        self.box = predicted
         self.age += elapsed
         if not occluded:
             self.velocity = self.velocity * self.settings.coast_damping
@@ -90,6 +93,7 @@ class Track:
         """The more it has moved, the less the past counts."""
         self.hits += 1
         pace = self._update_box(seen.box, elapsed, touching)
+        self._update_keypoints(seen.keypoints)
         self._update_confidence(seen)
         self._update_mode(seen.mode_scores, pace)
         gain = math.sqrt(_gain(self.settings.mask_gain, pace))
@@ -111,6 +115,15 @@ class Track:
             gain = settings.touching_velocity_gain if touching else settings.velocity_gain
             self.velocity = self.velocity + (measured - self.velocity) * gain
         return pace
+
+    def _update_keypoints(self, keypoints: Floats) -> None:
+        """Each has a pace of its own, as a finger may move while its hand is at rest."""
+        settings = self.settings
+        steps = keypoints - self.keypoints
+        moved = np.hypot(steps[:, :1], steps[:, 1:2]) / self.size
+        limits = settings.still_below, settings.moving_above
+        gain = np.interp(moved, limits, settings.keypoint_gain).astype(np.float32)
+        self.keypoints = self.keypoints + steps * gain
 
     def _update_confidence(self, seen: Observation) -> None:
         settings = self.settings

@@ -64,13 +64,16 @@ class Tracker:
         shown = self._tracks.report(self._frame_size, self.detector.max_detections)
         boxes = np.array([track.box for track in shown], np.float32).reshape(-1, 4)
         log_odds = np.array([track.log_odds for track in shown], np.float32)
+        keypoints = np.array([track.keypoints for track in shown], np.float32)
         return Detections.of_modes(
             self.detector.model.modes,
             self.detector.calibration,
+            self.detector.skeleton,
             boxes=clipped(boxes, *self._frame_size),
             margin=self.detector.calibration.margins_at(log_odds),
             mode=np.array([track.mode for track in shown], np.intp),
             masks=np.array([track.mask for track in shown], np.uint8).reshape(-1, SIDE, SIDE),
+            keypoints=keypoints.reshape(len(shown), len(self.detector.skeleton), 3),
             track_id=np.array([track.id for track in shown], np.intp),
             frame_size=self._frame_size,
         )

@@ -25,6 +25,12 @@ def recolour(picture: Frame, rng: np.random.Generator, strength: float, grey: fl
     return cv2.LUT(cv2.transform(picture, mixing), table)
 
 
+def coloured_light(picture: Frame, rng: np.random.Generator) -> Frame:
+    """As under a lamp of any hue, which the camera has not balanced."""
+    log_gains = rng.uniform(-1.3, 0, 3)
+    return cv2.transform(picture, np.diag(np.exp(log_gains - log_gains.max())))
+
+
 def motion_blur(picture: Frame, length: float, angle: float) -> Frame:
     """Blur over `length` pixels, in the direction `angle` radians."""
     height, width = picture.shape[:2]

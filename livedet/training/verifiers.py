@@ -29,10 +29,12 @@ class VerifierTrainer(NamedTuple):
     check_ready: Callable[[], object] = lambda: None  # raises before any time is spent
 
 
-def _network(task: VerifierTask) -> VerifierWeights:
-    from livedet.training.network.fit import train_cascade  # which imports PyTorch
+def _network(task: VerifierTask) -> VerifierWeights | None:
+    from livedet.training.network import fit, rounds  # which import PyTorch
 
-    return train_cascade(task.stream, task.model, int(NETWORK_SCENES * task.effort), task.rng)
+    scenes = int(NETWORK_SCENES * task.effort)
+    plan = rounds.Rounds(task.stream, scenes, max(scenes // fit.ROUND, fit.FEWEST_ROUNDS))
+    return fit.CascadeTrainer(task.model).train(plan).verifier
 
 
 def _kernel_boost(task: VerifierTask) -> VerifierWeights:

@@ -37,16 +37,19 @@ def figures(data):
 
 
 def evaluation_of(scenes, results):
-    """Mark a peer's rows of box and score."""
+    """Mark a peer's rows of box, score, and x and y of any keypoints."""
     marks = []
     for scene, rows in zip(scenes, results, strict=True):
-        rows = np.array(sorted(rows, key=lambda one: -one[4])).reshape(-1, 5)
+        rows = np.array(sorted(rows, key=lambda one: -one[4]) or np.zeros((0, 5)))
+        count = (rows.shape[1] - 5) // 2
         found = replace(
             livedet.Detections.empty(),
             xyxy=rows[:, :4],
             score=rows[:, 4],
             label=np.full(len(rows), ""),
             pose=rows[:, :0],
+            keypoints=np.pad(rows[:, 5:].reshape(len(rows), count, 2), [(0, 0), (0, 0), (0, 1)]),
+            keypoint_names=("",) * count,
         )
         marks.append(
             mark(

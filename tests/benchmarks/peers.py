@@ -39,7 +39,7 @@ def mediapipe_times(clips):
 
 
 def mediapipe_boxes(pictures):
-    """Each picture's boxes and scores, with the box made from the landmarks as the labels' is."""
+    """Each picture's boxes, scores and landmarks. A box is made from them as the labels' is."""
     find = mediapipe_hands(True)
     results = []
     for frame in map(unpacked, pictures):
@@ -51,7 +51,8 @@ def mediapipe_boxes(pictures):
             points = np.array([(point.x, point.y) for point in hand.landmark]) * frame.shape[1::-1]
             padding = 0.08 * np.ptp(points, 0).max()
             box = np.clip([points.min(0) - padding, points.max(0) + padding], 0, frame.shape[1::-1])
-            rows.append([*box.ravel().tolist(), side.classification[0].score])
+            score = side.classification[0].score
+            rows.append([*box.ravel().tolist(), score, *points.ravel().tolist()])
         results.append(rows)
     return results
 

@@ -132,7 +132,12 @@ def with_modes(model, count):
         name: getattr(model.modes, name)[index]
         for name in ("label", "pose", "masks", "support", "origin", "origin_boxes")
     }
-    verifier = replace(model.verifier, mode_weights=model.verifier.mode_weights[:, index])
+    last = model.verifier.keypoint_stage
+    verifier = replace(
+        model.verifier,
+        mode_weights=model.verifier.mode_weights[:, index],
+        keypoint_stage=replace(last, mode_weights=last.mode_weights[:, index]),
+    )
     return replace(model, bank=bank, modes=replace(model.modes, **rows), verifier=verifier)
 
 

@@ -29,7 +29,10 @@ def test_every_export_tells_the_same_story(tmp_path, clip):
     found = [line["detections"][0] for line in lines]
     boxes = np.array([one["box"] for one in found])
     assert iou(boxes, BOXES).min() > 0.7
-    assert found[0].keys() == {"box", "score", "mode", "label", "track", "pose", "outline"}
+    assert " ".join(found[0]) == "box score mode label track pose outline keypoints"
+    keypoints = np.array([one["keypoints"] for one in found])
+    assert keypoints.shape == (len(FRAMES), 21, 3)
+    np.testing.assert_allclose(keypoints[..., :2].min(1), BOXES[:, :2], atol=20)
     outline_area = cv2.contourArea(np.float32(found[0]["outline"]))
     assert 0.2 < outline_area / np.prod(boxes[0, 2:] - boxes[0, :2]) < 0.8
 
@@ -40,6 +43,8 @@ def test_every_export_tells_the_same_story(tmp_path, clip):
     sized = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]])
     coco = json.loads((tmp_path / "out.json").read_text())
     np.testing.assert_allclose([one["bbox"] for one in coco], sized, atol=0.11)
+    keypoints[..., 2] = 1
+    assert [one["keypoints"] for one in coco] == keypoints.reshape(len(FRAMES), -1).tolist()
     mot = np.loadtxt(tmp_path / "out.txt", delimiter=",")
     np.testing.assert_allclose(mot[:, 2:6] - (1, 1, 0, 0), sized, atol=0.11)
     assert mot[:, :2].tolist() == [[n + 1, 1] for n in range(len(FRAMES))]

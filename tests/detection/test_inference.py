@@ -1,24 +1,28 @@
+from operator import attrgetter
+
 import numpy as np
 import pytest
 import references
 from samples import hand_frame
 
 from livedet.boxes import iou, squares
-from livedet.detection.crops import FLAT, SPREAD, Cropping, network_inputs
+from livedet.detection.crops import FLAT, SPREAD, Crops, network_inputs
 from livedet.detection.inference import Runner
 from livedet.detection.verifiers.cascade import look
 from livedet.features.pyramid import build_pyramid, crop
 
 BOXES = np.array([[100, 60, 230, 200], [-20, -10, 60, 50], [250, 200, 270, 260]], np.float32)
+UNTURNED = np.zeros(3, np.float32)
 
 
-@pytest.mark.parametrize("stage", ["first_stage", "second_stage"])
+@pytest.mark.parametrize("stage", ["first_stage", "second_stage", "keypoint_stage.network"])
 def test_networks_agree_with_the_plain_form(detector, stage):
-    network = getattr(detector.model.verifier, stage)
+    network = attrgetter(stage)(detector.model.verifier)
     pyramid = build_pyramid(hand_frame()[0])
+    angles = np.float32([0, 1, -2])
     runner = Runner(network, 2)
-    outputs = runner(pyramid, BOXES)
-    crops = network_inputs(pyramid, BOXES, Cropping(network.side, network.context))
+    outputs = runner(pyramid, BOXES, angles=angles)
+    crops = network_inputs(pyramid, Crops(BOXES, angles, network.side, network.context))
     for i, inputs in enumerate(crops):
         for name, plain in references.run_network(network, inputs).items():
             np.testing.assert_array_equal(runner.head(outputs, name)[i], plain)
@@ -32,7 +36,7 @@ def test_inputs_are_standardised_crops(side):
     deviation = crops.std((1, 2, 3), keepdims=True)
     expected = np.clip(64 + (crops - mean) * SPREAD / (deviation + FLAT), 0, 127)
     np.testing.assert_allclose(
-        network_inputs(pyramid, BOXES, Cropping(side, 1.5))[..., :3], expected, atol=1.5
+        network_inputs(pyramid, Crops(BOXES, UNTURNED, side, 1.5))[..., :3], expected, atol=1.5
     )
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -9,16 +11,20 @@ from samples import DATA, SIZE, hand_frame, needs_data
 import livedet
 from livedet import boxes as geometry
 from livedet.detection.patches import cover_frame, cover_objects
-from livedet.detection.scanner import Gate, Scanner
+from livedet.detection.scanner import Quota, Scanner
 from livedet.detection.suppression import best_first, suppress_overlaps, vote
-from livedet.model.bank import BLOCK, Window
+from livedet.model.bank import BLOCK, NO_FLOOR, Window
+
+
+def without_floor(bank):
+    return replace(bank, gate=replace(bank.gate, floor=NO_FLOOR))
 
 
 def test_an_open_gate_gives_the_exhaustive_scan(detector):
     pyramid = detector.pyramid(hand_frame()[0])
     patches = cover_frame(detector.model.bank.window, 3, SIZE, detector.model.sizes.within(*SIZE))
     patches = np.rint(4 * patches[3:]) / 4  # exact in the reference's single precision
-    fast = Scanner(detector.model.bank, 2).scan(pyramid, patches, Gate(1, 0))
+    fast = Scanner(without_floor(detector.model.bank), 2).scan(pyramid, patches, Quota(1, 0))
     slow = references.exhaustive_scan(detector.model.bank, pyramid, patches)
     assert len(fast.margin) == len(slow.margin)
     for i in np.argsort(-slow.margin)[:200]:
@@ -30,8 +36,10 @@ def test_an_open_gate_gives_the_exhaustive_scan(detector):
 @needs_data
 @pytest.mark.parametrize("verifier", ["auto", "none"])
 def test_the_gate_keeps_the_exhaustive_scans_detections(verifier):
-    fast, slow = (livedet.Detector(verifier=verifier) for _ in range(2))
-    slow._verifier.needs = slow._verifier.needs._replace(gate=Gate(1, 0))
+    fast = livedet.Detector(verifier=verifier)
+    ungated = replace(fast.model, bank=without_floor(fast.model.bank))
+    slow = livedet.Detector(ungated, verifier=verifier)
+    slow._verifier.needs = slow._verifier.needs._replace(quota=Quota(1, 0))
     kept = []
     for path in sorted((DATA / "hands/dev-signing").glob("*/*.jpg")):
         frame = cv2.imread(str(path))

@@ -18,11 +18,21 @@ def seen(detector):
 
 def test_a_mask_tints_the_object_and_little_else(seen):
     frame, found = seen
-    changed = (livedet.draw(frame.copy(), found, boxes=False, labels=False) != frame).any(2)
+    tinted = livedet.draw(frame.copy(), found, boxes=False, labels=False, keypoints=False)
+    changed = (tinted != frame).any(2)
     mask = found.masks()[0].view(np.uint8)
     kernel = np.ones((9, 9), np.uint8)
     assert changed[cv2.erode(mask, kernel) > 0].all()
     assert not changed[cv2.dilate(mask, kernel) == 0].any()
+
+
+def test_a_skeleton_is_drawn_by_default_along_its_bones(seen):
+    frame, found = seen
+    plain = livedet.draw(frame.copy(), found, keypoints=False)
+    changed = (livedet.draw(frame.copy(), found) != plain).any(2)
+    x, y = found.keypoints[0, found.bones, :2].mean(1).astype(int).T
+    assert changed[y, x].all()
+    assert changed.sum() < 0.6 * found.masks().sum()
 
 
 def test_it_draws_in_place_on_any_layout(seen):

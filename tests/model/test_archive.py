@@ -125,7 +125,7 @@ BAD_IN_VERSION_1 = [
 BAD_NOW = [
     ("model.bank.features.cell", lambda old: old * 2, "8-pixel cells"),
     ("model.verifier.first_stage.layers.1.kind", lambda old: "attention", "unknown kind"),
-    ("model.verifier.first_stage.layers.1.source", lambda old: old + 2, "miswired"),
+    ("model.verifier.first_stage.layers.1.sources", lambda old: old + 2, "miswired"),
     ("model.verifier.second_stage.heads.1.channels", lambda old: old + 99, "heads do not fit"),
     ("model.verifier.second_stage.heads.1.layer", lambda old: old * 0, "miswired"),
     ("model.verifier.second_stage.heads.1.name", lambda old: "corners", "no box"),
@@ -143,6 +143,29 @@ def test_a_bad_array_is_named(tmp_path, current, name, change, cause):
 
     with pytest.raises(livedet.LivedetError, match=f"odd.npz.*{cause}"):
         livedet.Detector(altered(tmp_path, "network", spoil, current))
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("skeleton.bones", lambda old: old + 1, "skeleton"),
+        ("skeleton.limbs", lambda old: -old, "skeleton"),
+        ("skeleton.axis", lambda old: old[:1], "skeleton"),
+        ("skeleton.radii", lambda old: old[1:], "skeleton"),
+        ("network.heads.0.channels", lambda old: old - 3, "lacks a head"),
+        ("network.layers.1.filters.weights", lambda old: old * 0 + 127, "too large"),
+        ("network.layers.7.sources", lambda old: old - np.array([0, 1]), "do not fit"),
+        ("classifier.1.weights", lambda old: old[1:], "classifier"),
+        ("mode_weights", lambda old: old[:, 1:], "classifier"),
+    ],
+)
+def test_a_bad_keypoint_stage_is_named(tmp_path, name, change, cause):
+    with np.load(ROOT / "weights/hands.npz") as file:
+        arrays = dict(file)
+    name = f"model.verifier.keypoint_stage.{name}"
+    np.savez(tmp_path / "odd.npz", **arrays | {name: change(arrays[name])})
+    with pytest.raises(livedet.LivedetError, match=f"odd.npz.*{cause}"):
+        livedet.Detector(tmp_path / "odd.npz")
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import livedet
 from livedet.boxes import iou
 from livedet.plugins.opencv import Stage
 from livedet.plugins.pyav import annotate
-from livedet.plugins.supervision import to_supervision
+from livedet.plugins.supervision import to_keypoints, to_supervision
 from livedet.plugins.virtualcam import broadcast
 
 FRAMES, BOXES = moving_hand()
@@ -37,6 +37,8 @@ def test_a_region_limits_the_search_and_keeps_the_frames_coordinates(detector):
     np.testing.assert_array_equal(stage(frame.copy()), frame)
     assert iou(stage.detections.xyxy, BOXES[12] + (320, 0, 320, 0)) > [0.7]
     assert stage.detections.masks()[0].nonzero()[1].min() > 400
+    whole = detector(FRAMES[12]).keypoints + np.array([320, 0, 0])
+    assert np.abs(stage.detections.keypoints - whole).mean() < 3
 
 
 def test_stages_in_threads_do_not_disturb_each_other(detector):
@@ -78,6 +80,17 @@ def test_supervisions_annotators_and_zones_work(detector):
     assert (scene != frame).any(2)[converted.mask[0]].mean() > 0.9
     assert stage.detections.labels[converted.class_id[0]] == converted["class_name"][0] == "open"
     assert to_supervision(detector(frame)).tracker_id is None
+
+
+def test_supervision_draws_and_filters_keypoints(detector):
+    found = detector(FRAMES[0])
+    converted = to_supervision(found)
+    np.testing.assert_array_equal(converted[converted.area > 0]["keypoints"], found.keypoints)
+    edges = sv.EdgeAnnotator(edges=[(start + 1, end + 1) for start, end in found.bones])
+    scene = edges.annotate(np.zeros_like(FRAMES[0]), to_keypoints(found))
+    x, y = found.keypoints[0, :, :2].astype(int).T
+    assert scene[y, x].any(1).all()
+    assert to_keypoints(found[:0]).is_empty()
 
 
 def test_the_virtual_camera_is_sent_annotated_frames(clip, sent):

@@ -29,7 +29,8 @@ def observed(box, rng=None, evidence=4.0, mode=0):
         box = (box + rng.normal(0, 0.01 * SIZE, 4)).astype(np.float32)
         evidence += rng.normal(0, 0.5)
         scores += rng.normal(0, 1, len(scores))
-    return Observation(box, evidence + 1, evidence, scores, np.zeros((4, 4), np.uint8))
+    corners = np.float32([[box[0], box[1], 0], [box[2], box[3], 0]])
+    return Observation(box, evidence + 1, evidence, scores, np.zeros((4, 4), np.uint8), corners)
 
 
 def follow(frames, settings=SETTINGS):
@@ -160,3 +161,18 @@ def test_between_them_it_looks_at_what_changed_and_near_what_is_unsettled():
     assert iou(searches[-1].areas[0], np.array([160, 240, 320, 360])) > 0.7
     assert len(searches[-1].expected) == 2
     np.testing.assert_array_equal(searches[-1].near, [faint.box])
+
+
+def test_a_moving_keypoint_does_not_trail_while_a_still_one_is_steadied():
+    rng = np.random.default_rng(0)
+    tracks = Tracks(LABELS, SETTINGS)
+    errors = []
+    for number in range(200):
+        seen = observed(box_at(300, 200))
+        truth = seen.keypoints + np.float32([[0, 0, 0], [15 * (number % 2), 0, 0]])
+        noise = rng.normal(0, 0.8, truth.shape).astype(np.float32)
+        tracks.update([seen._replace(keypoints=truth + noise)], elapsed=1)
+        errors += [track.keypoints - truth for track in tracks.report(FRAME, 1)]
+    still, moving = np.std(errors, 0)[:, 0]
+    assert still < 0.5
+    assert moving < 1

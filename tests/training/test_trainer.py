@@ -184,12 +184,13 @@ def test_boxes_that_mark_nothing_get_a_warning(tmp_path, signs):
 
 @needs_data
 def test_a_trial_of_the_recipe_runs_and_replaces_no_weights(tmp_path):
-    pytest.importorskip("torch", reason="the network extra is not installed")
+    pytest.importorskip("tflite", reason="the recipe extra is not installed")
     shipped = shutil.copytree(ROOT / "weights", tmp_path / "weights") / "hands.npz"
-    recipe = [sys.executable, "-m", "weights.recipe", DATA, "--effort", "0.002"]
+    recipe = [sys.executable, "-m", "weights.recipe", DATA, "--work=work", "--effort=0.002"]
     subprocess.run(recipe, cwd=tmp_path, check=True)
     trial = livedet.Model.load(tmp_path / "hands-effort-0.002.npz")
     assert trial.modes.parameters == livedet.Model.load("hands").modes.parameters
+    assert len(trial.verifier.keypoint_stage.skeleton) == 21
     again = subprocess.run([*recipe, "-o", shipped], cwd=tmp_path, capture_output=True, text=True)
     assert (again.returncode, "--overwrite" in again.stderr) == (1, True)
     assert shipped.read_bytes() == (ROOT / "weights/hands.npz").read_bytes()

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from livedet.arrays import Floats
-from livedet.boxes import Boxes, areas, clipped
+from livedet.boxes import Boxes, areas, clipped, sizes
 from livedet.datasets.scenes import Instance, cut_mask
 from livedet.io.frames import Frame
 from livedet.synthetic.hand import joint_box
@@ -16,8 +16,9 @@ from livedet.training.augmentation import Affine, motion_blur, move, warp
 from .landmarks import describe_hand
 from .photos import Hand, Mask
 
-SHOWING = 0.45  # a hand with less of its mask uncovered is ignored
+SHOWING = 0.5  # a hand with less of its mask uncovered is ignored
 IN_FRAME = 0.7  # and so is one with less of its box in the picture
+SMALLEST = 18  # and one of fewer pixels
 GONE = 0.08  # with less of its mask uncovered than this, a hand is background
 
 
@@ -120,7 +121,8 @@ class Canvas:
             whole = joint_box(hand.joints)
             showing = cv2.sumElems(hand.mask)[0] / hand.area
             box = clipped(whole, *self.size)
-            if showing > SHOWING and areas(box) > IN_FRAME * areas(whole):
+            whole_enough = showing > SHOWING and areas(box) > IN_FRAME * areas(whole)
+            if whole_enough and sizes(box) > SMALLEST:
                 mask = cut_mask(hand.mask, box) if hand.clean else None
                 found.append(describe_hand(hand.joints, hand.handedness, box, mask))
             elif showing > GONE:

@@ -5,7 +5,8 @@ import numpy as np
 from livedet.arrays import Bytes, Floats
 from livedet.boxes import Boxes, centres, sizes
 from livedet.datasets.scenes import Instance
-from livedet.synthetic.hand import joint_box
+from livedet.model.skeleton import Skeleton
+from livedet.synthetic.hand import BOX_PADDING, joint_box
 
 LABELS = ("open", "flat", "fist", "point", "victory", "three", "thumb-up", "ok", "other")
 POSE_NAMES = ("direction", "handedness")
@@ -23,6 +24,29 @@ MIDDLE_KNUCKLE = 9
 LITTLE_KNUCKLE = 17
 FINGERTIPS = (8, 12, 16, 20)
 PALM_OUTLINE = (0, 1, 2, 5, 9, 13, 17)
+
+DIGITS = {
+    "thumb": ("cmc", "mcp", "ip", "tip"),
+    "index_finger": ("mcp", "pip", "dip", "tip"),
+    "middle_finger": ("mcp", "pip", "dip", "tip"),
+    "ring_finger": ("mcp", "pip", "dip", "tip"),
+    "pinky": ("mcp", "pip", "dip", "tip"),
+}
+_NAMES = ["wrist", *(f"{digit}_{joint}" for digit, joints in DIGITS.items() for joint in joints)]
+_DIGIT_BONES = [(base + i, base + i + 1) for base in range(1, 21, 4) for i in range(3)]
+_PALM_BONES = [(0, 1), (0, 5), (5, 9), (9, 13), (13, 17), (0, 17)]
+_PALM_LIMBS = [(0, 1), (0, 5), (0, 9), (0, 13), (0, 17), (1, 5), (2, 5)]
+_PALM_RADII = [0.23, 0.22, 0.23, 0.23, 0.22, 0.18, 0.13]
+_THUMB_RADII = [0.19, 0.16, 0.14]
+_FINGER_RADII = [0.15, 0.13, 0.12]
+SKELETON = Skeleton(
+    names=np.array(_NAMES),
+    bones=np.array(_PALM_BONES + _DIGIT_BONES),
+    limbs=np.array(_PALM_LIMBS + _DIGIT_BONES),
+    radii=np.array(_PALM_RADII + _THUMB_RADII + 4 * _FINGER_RADII, np.float32),
+    axis=np.array([WRIST, MIDDLE_KNUCKLE]),
+    box_padding=BOX_PADDING,
+)
 
 INDEX, MIDDLE, RING, LITTLE = range(4)  # fingers
 STRAIGHT = 0.68  # a finger that reaches this share of its length past its knuckle is out
@@ -107,4 +131,4 @@ def describe_hand(joints: Floats, handedness: float, box: Boxes, mask: Bytes | N
     one_hot = np.array(LABELS) == label
     traits = np.hstack([outline.ravel(), 0.15 * one_hot, handedness / 20]).astype(np.float32)
     pose = (direction_of(joints), handedness)
-    return Instance(box, mask=mask, label=label, pose=pose, traits=traits)
+    return Instance(box, mask=mask, label=label, pose=pose, traits=traits, keypoints=joints)

@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -13,6 +13,7 @@ from livedet.arrays import Floats, Numbers
 from livedet.boxes import Boxes, centres, sizes
 from livedet.datasets.parallel import in_parallel
 from livedet.io.frames import Frame
+from livedet.io.pictures import is_picture
 from livedet.synthetic.hand import joint_box
 
 from .landmarks import MIDDLE_KNUCKLE, PALM_OUTLINE, WRIST, handedness_of
@@ -21,6 +22,7 @@ Mask = Numbers  # (height, width), from 0 to 255
 Entry = dict[str, Any]  # an image or an annotation in a COCO file
 BUSTS = ("portraits", "faces")  # sources that show a head and shoulders
 PLACES = ("rooms", "things")  # sources that serve as backdrops
+FACES = ("fairface",)  # sources that show a face alone
 DARK = 8  # added to a channel before its logarithm, so that noise near black is not colour
 
 
@@ -184,40 +186,65 @@ def _hand_length(photo: Photo) -> float:
 
 
 def _outline_person(photo: Photo, polygons: list[list[float]]) -> Mask:
-    """The labelled outline, with the hands added to it."""
+    """The labelled outline, if any, with the hands added to it."""
     person = _fill(polygons, photo.picture.shape)
     for hand in photo.hands:
         if photo.crowded:  # keep each hand's own surroundings
             box = joint_box(hand.joints)
             middle = np.rint(centres(box) + hand.origin).astype(int).tolist()
-            cv2.circle(person, middle, int(0.8 * sizes(box)), 255, -1)
+            cv2.circle(person, middle, int(0.9 * sizes(box)), 255, -1)
         x, y = hand.origin
         height, width = hand.mask.shape
         person[y : y + height, x : x + width] |= hand.mask
     return cv2.GaussianBlur(person, (0, 0), 1)
 
 
-def _read_labelled(folder: Path) -> list[Photo]:
-    coco = json.loads((folder / "annotations.json").read_text())
+class Folder(NamedTuple):
+    name: str
+    crowded: bool = False  # outside the main person there may be unlabelled hands
+    only_hands: bool = False  # even the main person's may be unlabelled, and outlines are guesses
+
+
+LABELLED = (
+    Folder("train"),
+    Folder("train-webcam"),
+    Folder("train-people", crowded=True),
+    Folder("train-photos", crowded=True, only_hands=True),
+)
+
+
+def _read_labelled(hands: Path, folder: Folder) -> list[Photo]:
+    coco = json.loads((hands / folder.name / "annotations.json").read_text())
     annotations = defaultdict(list)
     for annotation in coco["annotations"]:
         annotations[annotation["image_id"]].append(annotation)
 
     def read(image: Entry) -> Photo:
-        picture = np.asarray(cv2.imread(str(folder / image["file_name"])))
-        photo = Photo(image["source"], picture, crowded=folder.name == "train-people")
+        picture = np.asarray(cv2.imread(str(hands / folder.name / image["file_name"])))
+        photo = Photo(image["source"], picture, crowded=folder.crowded)
         for annotation in annotations[image["id"]]:
             if annotation["iscrowd"]:
                 x, y, width, height = annotation["bbox"]
                 photo.doubtful.append(np.array([x, y, x + width, y + height]))
             else:
                 photo.hands.append(_cut_out(picture, annotation))
+                photo.hands[-1].clean &= not folder.only_hands
         photo.hand_length = _hand_length(photo)
-        if image.get("person"):
+        if folder.only_hands:
+            photo.person = _outline_person(photo, [])
+        elif image.get("person"):
             photo.person = _outline_person(photo, image["person"])
         return _find_skin(photo)
 
-    return list(in_parallel(read, coco["images"], f"reading {folder.name}"))
+    photos = in_parallel(read, coco["images"], f"reading {folder.name}")
+    return [photo for photo in photos if photo.hands or not folder.only_hands]
+
+
+def _outline_face(picture: Frame) -> Mask:
+    height, width = picture.shape[:2]
+    oval = ((width / 2, height / 2), (0.88 * width, 0.94 * height), 0)
+    mask = cv2.ellipse(np.zeros((height, width), np.uint8), oval, 255, cv2.FILLED)
+    return cv2.GaussianBlur(mask, (0, 0), width / 60)
 
 
 def _read_plain(path: Path) -> Photo:
@@ -226,15 +253,16 @@ def _read_plain(path: Path) -> Photo:
     photo.hand_length = 0.42 * len(photo.picture)
     if photo.source in PLACES:
         return photo
-    photo.person = _outline_bust(photo.picture)
+    if photo.source in BUSTS:
+        photo.person = _outline_bust(photo.picture)
+    elif photo.source in FACES:
+        photo.person = _outline_face(photo.picture)
+        photo.hand_length = 0.8 * len(photo.picture)
     return _find_skin(photo)
 
 
 def read_photos(data: Path) -> list[Photo]:
-    """Everything in the three training folders of `data / "hands"`."""
-    plain = sorted((data / "hands/no-hands").glob("*/*.jpg"))
-    return [
-        *_read_labelled(data / "hands/train"),
-        *_read_labelled(data / "hands/train-people"),
-        *in_parallel(_read_plain, plain, "reading no-hands"),
-    ]
+    """Everything in the training folders of `data / "hands"`."""
+    photos = [photo for folder in LABELLED for photo in _read_labelled(data / "hands", folder)]
+    plain = sorted(filter(is_picture, (data / "hands/no-hands").glob("*/*")))
+    return [*photos, *in_parallel(_read_plain, plain, "reading no-hands")]

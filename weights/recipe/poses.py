@@ -14,6 +14,7 @@ from .props import cloth_colour
 
 LENGTH = 84  # of a hand, in pixels
 CANVAS = 400  # pixels a side, which hold the forearm whichever way it points
+LEAST_AREA = 0.12 * LENGTH**2
 FINGERS = ("index", "middle", "ring", "little")
 THUMBS = [shape.thumb for shape in SHAPES.values()] + [(35, 45, 10, 15), (35, 20, 10, 10)] * 2
 # Knuckle, middle and end bends: straight, relaxed, cupped, folded, round, clawed, shut.
@@ -131,10 +132,44 @@ def _cut_out(rendering: Rendering) -> Hand:
     )
 
 
-def render_random(rng: np.random.Generator) -> Hand:
+def _awkward(rng: np.random.Generator) -> Pose:
+    """A shape whose outline shows few fingers: flat and edge on, hanging at rest, or a fist."""
+    kind = rng.choice(["flat", "at rest", "fist"], p=[0.5, 0.3, 0.2])
+    side = rng.choice((-90, 90))
+    if kind == "flat":
+        curl = CURLS[0] + (rng.exponential(12), rng.exponential(4), 0)
+        view = (rng.uniform(-180, 180), rng.normal(side, 12), rng.normal(0, 20))
+    elif kind == "at rest":
+        curl = CURLS[1] * rng.uniform(0.4, 1.9)
+        view = (rng.normal(180, 30), rng.normal(1.3 * side, 35), rng.normal(0, 15))
+    else:
+        curl = SHUT * rng.uniform(0.7, 1)
+        view = (rng.uniform(-180, 180), rng.uniform(-180, 180), rng.normal(40, 35))
+    spreads = SPREADS[0] + 0.3 * rng.random() * (SPREADS[1] - SPREADS[0])
+    fingers = {name: (spread, *curl) for name, spread in zip(FINGERS, spreads, strict=True)}
+    thumb = THUMBS[rng.integers(len(THUMBS))] if kind == "fist" else _resting_thumb(rng)
+    wrist = (rng.normal(0, 16), rng.normal(0, 9))
+    return Pose(thumb=thumb, **fingers, wrist=wrist, view=view)
+
+
+def _resting_thumb(rng: np.random.Generator) -> Angles:
+    return SHAPES["flat" if rng.random() < 0.7 else "open"].thumb
+
+
+def _rendered(pose: Pose, rng: np.random.Generator) -> Hand:
     """A right hand; scenes mirror half of them."""
-    pose = _gesture(rng) if rng.random() < 0.3 else _any_shape(rng)
     fingers = {name: _jitter(getattr(pose, name), (2, 6, 6, 5), rng) for name in FINGERS}
     pose = replace(pose, thumb=_jitter(pose.thumb, 7, rng), **fingers)
     middle = (CANVAS / 2, CANVAS / 2)
     return _cut_out(render_hand(pose, _any_look(rng), (CANVAS, CANVAS), middle, LENGTH))
+
+
+def render_random(rng: np.random.Generator) -> Hand:
+    return _rendered(_gesture(rng) if rng.random() < 0.3 else _any_shape(rng), rng)
+
+
+def render_awkward(rng: np.random.Generator) -> Hand:
+    while True:
+        hand = _rendered(_awkward(rng), rng)
+        if cv2.countNonZero(hand.mask) > LEAST_AREA:  # its own arm may hide it
+            return hand

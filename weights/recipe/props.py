@@ -134,3 +134,16 @@ def dress(solids: list[Frame], cover: Frame | Floats, rng: np.random.Generator) 
     if cover.ndim == 1:
         return cv2.transform(solid, np.diag([*cover / LIT, 1]))
     return cv2.multiply(solid, cv2.merge([cover, _OPAQUE]), scale=1 / LIT)
+
+
+def gloved(picture: Frame, mask: Frame, cloth: Frame, rng: np.random.Generator) -> Frame:
+    """A BGRA picture whose masked hand wears a tile of cloth, with only its broad shading."""
+    height, width = mask.shape
+    size = max(height, width)
+    grey = cv2.cvtColor(picture, cv2.COLOR_BGRA2GRAY).astype(np.float32)
+    shading = cv2.GaussianBlur(grey, (0, 0), size / 130) / (cv2.mean(grey, mask)[0] + 1)
+    shading = shading ** rng.uniform(0.6, 1.5)
+    glove = cv2.resize(cloth, (width, height)) * shading[..., None]
+    weight = cv2.dilate(mask, np.ones((3, 3), np.uint8)) / np.float32(255)
+    dressed = np.dstack([glove.clip(0, 255).astype(np.uint8), picture[..., 3]])
+    return cv2.blendLinear(dressed, np.ascontiguousarray(picture), weight, 1 - weight)

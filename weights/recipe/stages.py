@@ -1,115 +1,147 @@
-"""The recipe's stages, and their sizes."""
+"""The recipe's stages, and their sizes. Each is saved in a work folder, and resumes from it.
 
-from dataclasses import replace
+Each network learns twice: from the broad mix of scenes, and then, more gently, from the hard one.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from livedet.arrays import Floats
-from livedet.datasets.parallel import in_parallel
-from livedet.datasets.scenes import Scene
-from livedet.features.colour import BINS, Palette
+from livedet.features.colour import opponent_palette
 from livedet.model.bank import Window
+from livedet.model.features import FeatureSettings
 from livedet.model.model import Model
+from livedet.model.network import Network
 from livedet.model.sizes import Sizes
-from livedet.training.network.fit import train_cascade
+from livedet.model.verifiers import CascadeWeights
+from livedet.training.network.fit import ROUND, CascadeTrainer
+from livedet.training.network.keypoint_fit import KeypointTrainer
+from livedet.training.network.keypoint_labels import keypoint_stage
+from livedet.training.network.keypoint_network import KeypointNetwork
+from livedet.training.network.rounds import Rounds
 from livedet.training.settings import Settings
 from livedet.training.stream import SceneStream
 from livedet.training.svm.bank_trainer import BankTrainer
 from livedet.training.svm.examples import Examples
 from livedet.training.svm.kernels import squared_distances
 from livedet.training.svm.plan import Plan
-from livedet.training.validation import Validator
 
-from .landmarks import ANGLES, LANDMARK_TRAITS, POSE_NAMES
-from .photos import BUSTS, PLACES, Photo, read_photos
-from .poses import render_random
+from .landmarks import ANGLES, POSE_NAMES, SKELETON
+from .pretrained import read_pretrained
 from .scenes import Composer
 
-RENDERS = 24_000
-BANK_SCENES = 30_000
-MINED_SCENES = 1_500
-NETWORK_SCENES = 135_000
+BANK_SCENES = 15_000
+MINED_SCENES = 800
 MODES = 1000
-HELD_SOURCES = ("drone-gestures", "rf-tiwari")
-HELD_EVERY = 12  # one in so many of the pictures without hands is held out too
-HELD_SCENES = 1500
-
-
-def skin_palette() -> Palette:
-    """One channel for how like skin a colour is, whatever its tone, and one for how strong."""
-    red, yellow = np.indices((BINS, BINS)) - BINS // 2
-    skin = np.exp(-(((red - 5.5) / 3.5) ** 2 + ((yellow - 3) / 3.2) ** 2) / 2)
-    channels = skin * np.clip(red / 2, 0, 1), np.tanh(np.hypot(red, yellow) / 10)
-    return (127 * np.dstack(channels)).astype(np.uint8)
+CASCADE_SCENES = 150_000
+DRAFT = 0.1  # of them
+KEYPOINT_SCENES = 210_000
+KEYPOINT_RATE = 0.0012
+HARD_CASCADE_SCENES = 150_000
+HARD_KEYPOINT_SCENES = 180_000
+HARD_RATE = 0.7  # of the first learning rates
+LABEL_SCENES = 25_000
 
 
 def landmark_distance(first: Examples, second: Examples) -> Floats:
     return squared_distances(first.traits, second.traits)
 
 
-def split(photos: list[Photo]) -> tuple[list[Photo], list[Photo]]:
-    """The photos to learn from, and those that only calibrate the scores."""
-    training = []
-    held = []
-    for number, photo in enumerate(photos):
-        plain = photo.source in BUSTS + PLACES and number % HELD_EVERY == 0
-        if plain or photo.source in HELD_SOURCES:
-            held.append(photo)
-        else:
-            training.append(photo)
-    return training, held
+@dataclass(frozen=True)
+class Stages:
+    broad: Composer
+    hard: Composer
+    work: Path
+    effort: float = 1  # scales every stage
 
+    def bank(self) -> Model:
+        return self._kept("bank", self._train_bank)
 
-def train_bank(composer: Composer, effort: float) -> Model:
-    mined = int(MINED_SCENES * effort) + 8
-    modes = int(MODES * min(effort, 1)) + (16 if effort < 1 else 0)
-    plan = Plan(
-        window=Window(10, 10, 1),
-        palette=skin_palette(),
-        sizes=Sizes(0.095, 1.1, 24),
-        pose=list(zip(POSE_NAMES, ANGLES, strict=True)),
-        cost=3,
-        example_scenes=int(BANK_SCENES * effort),
-        mined_scenes=mined,
-        mistakes=30,
-        rounds=4,
-        mining_modes=600,
-        context=3,
-    )
-    stream = SceneStream(composer.gentle, 0, fork=True)
-    trainer = BankTrainer(stream, plan, Settings(kernel=landmark_distance, eta=5, rank=48))
-    trainer.learn(stream, mined, plan.rounds)
-    medoids = trainer.find_modes(modes)
-    trainer.learn(stream, mined, 1, medoids)
-    return trainer.model(medoids)
+    def cascade(self) -> Model:
+        """The bank behind a gate network, and the two small networks."""
+        self.draft()
+        return self._kept("cascade", self._train_cascade)
 
+    def draft(self) -> Model:
+        """The cascade early in its training, when it still makes mistakes of every kind."""
+        return self._kept("draft", lambda: self._train_cascade(DRAFT))
 
-def train(photos: list[Photo], effort: float) -> Model:
-    """With scores that are not yet calibrated."""
-    rng = np.random.default_rng(0)
-    renders = range(int(RENDERS * effort))
-    rendered = in_parallel(
-        lambda i: render_random(np.random.default_rng([1, i])), renders, "rendering", fork=True
-    )
-    composer = Composer(photos, list(rendered), rng)
-    model = train_bank(composer, effort)
-    stream = SceneStream(composer, 2, fork=True)
-    scenes = int(NETWORK_SCENES * effort)
-    return replace(model, verifier=train_cascade(stream, model, scenes, rng, LANDMARK_TRAITS))
+    def hard_cascade(self) -> Model:
+        return self._kept("hard-cascade", self._train_hard_cascade)
 
+    def keypoint_network(self) -> Network:
+        """It learns from the draft's proposals, and then from the cascade's."""
+        stream = SceneStream(self.broad.close, 4, fork=True)
+        rounds = self._rounds("keypoints", stream, KEYPOINT_SCENES)
+        network = KeypointNetwork(read_pretrained(self.work), SKELETON, np.array(ANGLES))
+        trainer = KeypointTrainer(network, stream)
+        trainer.train(rounds, self.draft(), KEYPOINT_RATE)
 
-def calibrate(model: Model, held: list[Photo], effort: float) -> Model:
-    composer = Composer(held, [], np.random.default_rng(3))
+        stream = SceneStream(self.hard.close, 7, fork=True)
+        rounds = self._rounds("hard-keypoints", stream, HARD_KEYPOINT_SCENES)
+        trainer.train(rounds, self.cascade(), HARD_RATE * KEYPOINT_RATE)
+        return trainer.export()
 
-    def scene(number: int, rng: np.random.Generator) -> Scene:
-        return composer(number, rng) if number % 2 else composer.gentle(number, rng)
+    def whole(self) -> Model:
+        """With scores that are not yet calibrated."""
+        return self._kept("whole", self._join)
 
-    return Validator(SceneStream(scene, 3), int(HELD_SCENES * effort) + 20).calibrated(model)
+    def _join(self) -> Model:
+        model = self.hard_cascade()
+        stream = SceneStream(self.broad.close, 5, fork=True)
+        scenes = self._scaled(LABEL_SCENES, 200)
+        last = keypoint_stage(self.keypoint_network(), SKELETON, model.modes, stream, scenes)
+        assert isinstance(model.verifier, CascadeWeights)
+        verifier = replace(model.verifier, keypoint_stage=last)
+        return replace(model, verifier=verifier, white_balance=True)
 
+    def _kept(self, name: str, make: Callable[[], Model]) -> Model:
+        path = self.work / f"{name}.npz"
+        if not path.exists():
+            make().save(path)
+        return Model.load(path)
 
-def build(data: Path, effort: float) -> Model:
-    cv2.setNumThreads(1)  # forked workers do the work
-    taught, held = split(read_photos(data))
-    return calibrate(train(taught, effort), held, effort)
+    def _scaled(self, count: int, least: int = 16) -> int:
+        return max(int(count * self.effort), least)
+
+    def _rounds(self, name: str, stream: SceneStream, scenes: int) -> Rounds:
+        scenes = self._scaled(scenes)
+        return Rounds(stream, scenes, max(scenes // ROUND, 2), self.work / f"{name}.pt")
+
+    def _train_bank(self) -> Model:
+        mined = self._scaled(MINED_SCENES)
+        plan = Plan(
+            window=Window(10, 10, 1),
+            palette=opponent_palette(),
+            sizes=Sizes(0.08, 1.1, 22),
+            features=FeatureSettings(levels_per_octave=2),
+            pose=list(zip(POSE_NAMES, ANGLES, strict=True)),
+            cost=3,
+            example_scenes=self._scaled(BANK_SCENES, 100),
+            mined_scenes=mined,
+            mistakes=30,
+            rounds=3,
+            mining_modes=600,
+            context=3,
+        )
+        stream = SceneStream(self.broad.gentle, 0, fork=True)
+        trainer = BankTrainer(stream, plan, Settings(kernel=landmark_distance, eta=5, rank=48))
+        trainer.learn(stream, mined, plan.rounds)
+        medoids = trainer.find_modes(min(self._scaled(MODES), MODES))
+        trainer.learn(stream, mined, 1, medoids)
+        return trainer.model(medoids)
+
+    def _train_cascade(self, share: float = 1) -> Model:
+        bank = self.bank()
+        rounds = self._rounds("cascade", SceneStream(self.broad, 2, fork=True), CASCADE_SCENES)
+        return CascadeTrainer(bank, SKELETON, gate=True).train(rounds, share)
+
+    def _train_hard_cascade(self) -> Model:
+        trainer = CascadeTrainer(self.cascade(), SKELETON, gate=True)
+        trainer.start_from(self.work / "cascade.pt")
+        stream = SceneStream(self.hard, 6, fork=True)
+        rounds = self._rounds("hard-cascade", stream, HARD_CASCADE_SCENES)
+        return trainer.train(rounds, rate=HARD_RATE)

@@ -10,26 +10,41 @@ import numpy as np
 
 from livedet.arrays import Floats, Indices
 from livedet.boxes import Boxes, squares
+from livedet.detection.alignment import Regions, predicted_regions
 from livedet.detection.candidates import Candidates
 from livedet.detection.inference import Runner
-from livedet.detection.scanner import NARROW, Gate
+from livedet.detection.scanner import NARROW, Quota
 from livedet.detection.suppression import suppress_overlaps, vote
 from livedet.detection.verifiers.interface import Request, ScanNeeds, Verified
+from livedet.detection.verifiers.keypoints import KeypointStage
 from livedet.features.pyramid import Pyramid, is_colourless
 from livedet.model.bank import Bank
+from livedet.model.skeleton import NO_SKELETON
 from livedet.model.verifiers import CascadeWeights
 from livedet.simd.jit import kernel
 
-OVERLAP = 0.5  # windows with a higher IoU would end on the same object
 FIRST_STAGE_FLOOR = -2.0  # the least margin that earns the second stage's time
 PASSED_SHARE = 0.18  # of the first stage's windows, the most that go on
 PASSED_ANYWAY = 4  # and so many more, however small the search
-GREY_BUDGET = 3  # without colour, the bank ranks objects lower among its windows
+GREY_BUDGET = 3  # without colour, the bank alone ranks objects lower among its windows
 AGREED = 0.8  # boxes with a higher IoU need only one last look
 RECOVERY = 1.5  # how much a later look can add to a margin
-APART = 0.45  # two objects have a lower IoU than this
-NESTED = 0.85  # and neither has so much of its area in the other
+VOTING = 0.45  # looks with a higher IoU are averaged
 LOG_EXTENT_RANGE = (-2, 1)  # of a `box` head's last two outputs
+
+
+class Funnel(NamedTuple):
+    """What each step of the cascade lets through."""
+
+    quota: Quota
+    overlap: float  # windows with a higher IoU would end on the same object
+    apart: float  # two objects have a lower IoU than this,
+    nested: float  # and neither has so much of its area in the other
+
+
+ALONE = Funnel(Quota(0.0, 3.8), overlap=0.5, apart=0.45, nested=0.85)
+# A keypoint stage tells overlapping objects apart itself, and comes with a better gate.
+BEFORE_KEYPOINTS = Funnel(Quota(0.0, 2.0), overlap=0.4, apart=0.6, nested=1.01)
 
 
 class Look(NamedTuple):
@@ -71,18 +86,40 @@ def pixel_shuffle(tiles: Floats) -> Floats:
 
 
 class NetworkCascade:
-    # Several windows land on each object, and only a share of them reaches the second stage.
-    needs = ScanNeeds(
-        gate=Gate(0.0, 3.8), repeated_gate=NARROW, windows_an_object=12, checks_expected=True
-    )
-
     def __init__(self, weights: CascadeWeights, bank: Bank, threads: int) -> None:
         self.first_stage = Runner(weights.first_stage, threads)
         self.second_stage = Runner(weights.second_stage, threads)
         self._weights = weights
+        self._trained_gate = bank.gate.weight > 0
         self._mask_heads = weights.mask_heads
+        last = weights.keypoint_stage
+        self._keypoint_stage = last and KeypointStage(last, threads)
+        self.skeleton = last.skeleton if last else NO_SKELETON
+        self._funnel = BEFORE_KEYPOINTS if last else ALONE
+        self.needs = ScanNeeds(
+            quota=self._funnel.quota,
+            repeated_quota=NARROW,
+            windows_an_object=12,  # several land on each, and only a share of them goes on
+            checks_expected=True,
+        )
 
     def verify(self, pyramid: Pyramid, candidates: Candidates, request: Request) -> Verified:
+        if not self._keypoint_stage:
+            return self.run_stages(pyramid, candidates, request)[0]
+        verified, regions = self.align(pyramid, candidates, request)
+        return self._keypoint_stage.refine(pyramid, verified, regions, request)
+
+    def align(
+        self, pyramid: Pyramid, candidates: Candidates, request: Request
+    ) -> tuple[Verified, Regions]:
+        """The objects that the two stages find, and where each should stand upright."""
+        verified, seen, outputs = self.run_stages(pyramid, candidates, request)
+        return verified, predicted_regions(seen, self.second_stage.vector(outputs, "alignment"))
+
+    def run_stages(
+        self, pyramid: Pyramid, candidates: Candidates, request: Request
+    ) -> tuple[Verified, Boxes, Floats]:
+        """With the objects, the boxes that the last look was at, and its outputs."""
         boxes, summed = self._run_first_stage(pyramid, candidates, request)
 
         mirrored = look(self.second_stage, pyramid, boxes, mirror=True)
@@ -93,24 +130,28 @@ class NetworkCascade:
 
         last = look(self.second_stage, pyramid, boxes)
         margin = np.divide(summed[kept] + last.margin, 3, dtype=np.float32)
-        kept = suppress_overlaps(last.boxes, margin, len(boxes), APART, nested=NESTED)
+        funnel = self._funnel
+        kept = suppress_overlaps(last.boxes, margin, len(boxes), funnel.apart, nested=funnel.nested)
         voted_boxes, mode_scores = self._vote(last, margin, kept)
-        return Verified(
+        verified = Verified(
             boxes=voted_boxes,
             margin=margin[kept],
             mode_scores=mode_scores,
             masks=self._masks(last.outputs[kept]),
             mask_boxes=squares(boxes[kept], self._weights.second_stage.context),
         )
+        return verified, boxes[kept], last.outputs[kept]
 
     def _run_first_stage(
         self, pyramid: Pyramid, candidates: Candidates, request: Request
     ) -> tuple[Boxes, Floats]:
         """The boxes that go on, and their margins. The expected ones always do, as they are."""
-        expected, budget, floor = request
-        if budget and is_colourless(pyramid):
+        expected = request.expected
+        overlap = self._funnel.overlap
+        budget = request.budget
+        if budget and not self._trained_gate and is_colourless(pyramid):
             budget *= GREY_BUDGET
-        best = suppress_overlaps(candidates.boxes, candidates.margin, budget, OVERLAP)
+        best = suppress_overlaps(candidates.boxes, candidates.margin, budget, overlap)
         windows = np.concatenate([expected, candidates.boxes[best]])
         boxes, margin, _ = look(self.first_stage, pyramid, windows)
 
@@ -118,15 +159,15 @@ class NetworkCascade:
         boxes[:known] = expected
         ranks = np.concatenate([np.full(known, np.inf, np.float32), margin[known:]])
         most = known + PASSED_ANYWAY + int(PASSED_SHARE * budget)
-        floor = min(FIRST_STAGE_FLOOR, floor - RECOVERY)
-        kept = suppress_overlaps(boxes, ranks, most, OVERLAP, floor=floor)
+        floor = min(FIRST_STAGE_FLOOR, request.floor - RECOVERY)
+        kept = suppress_overlaps(boxes, ranks, most, overlap, floor=floor)
         kept = np.concatenate([np.arange(known), kept[kept >= known]])
         return boxes[kept], margin[kept]
 
     def _vote(self, last: Look, margin: Floats, kept: Indices) -> tuple[Boxes, Floats]:
         """Each kept object's box and mode scores, from all the looks that overlap it."""
         embedding = self.second_stage.vector(last.outputs, "embedding")
-        means, _ = vote(np.concatenate([last.boxes, embedding], 1), margin, kept, APART, 1.0)
+        means, _ = vote(np.concatenate([last.boxes, embedding], 1), margin, kept, VOTING, 1.0)
         weights = self._weights.mode_weights
         return means[:, :4].copy(), means[:, 4:] @ weights[:-1] + weights[-1]
 

@@ -1,19 +1,22 @@
 """What every verifier offers the detector."""
 
+import math
 from typing import NamedTuple, Protocol
 
 from livedet.arrays import Floats, Selection
 from livedet.boxes import Boxes
+from livedet.detection.alignment import Keypoints
 from livedet.detection.candidates import Candidates
-from livedet.detection.scanner import Gate
+from livedet.detection.scanner import Quota
 from livedet.features.pyramid import Pyramid
+from livedet.model.skeleton import Skeleton
 
 
 class ScanNeeds(NamedTuple):
     """What a verifier needs of the scan before it."""
 
-    gate: Gate  # it should keep 98% of the detections that an exhaustive scan gives
-    repeated_gate: Gate  # for video, where what is missed once can be found in the next frame
+    quota: Quota  # it should keep 98% of the detections that an exhaustive scan gives
+    repeated_quota: Quota  # for video, where what is missed once can be found in the next frame
     windows_an_object: int  # the budget that each object in a crowd takes, with room to spare
     checks_expected: bool  # it looks at `Request.expected` itself; otherwise the scan must
 
@@ -21,7 +24,9 @@ class ScanNeeds(NamedTuple):
 class Request(NamedTuple):
     expected: Boxes  # where a tracker expects objects
     budget: int  # how many of the bank's windows deserve a look
-    floor: float  # objects that will end with a lower margin may be dropped early
+    floor: float  # objects that will end with a lower margin may be dropped early,
+    new_floor: float = -math.inf  # and so may those under this that were not expected
+    repeated: bool = False  # as in video, where a second look at keypoints is not worth its time
 
 
 class Verified(NamedTuple):
@@ -32,6 +37,7 @@ class Verified(NamedTuple):
     mode_scores: Floats | None = None  # (N, modes), added to the bank's margins
     masks: Floats | None = None  # (N, S, S) logits, S at least 2, stretched over `mask_boxes`
     mask_boxes: Boxes | None = None  # squares
+    keypoints: Keypoints | None = None  # those of its `skeleton`
 
     def take(self, rows: Selection) -> "Verified":
         return Verified._make(None if part is None else part[rows] for part in self)
@@ -41,5 +47,6 @@ class Verifier(Protocol):
     """Threads share one, so it keeps no state."""
 
     needs: ScanNeeds
+    skeleton: Skeleton
 
     def verify(self, pyramid: Pyramid, candidates: Candidates, request: Request) -> Verified: ...

@@ -9,6 +9,7 @@ from livedet.detection.verifiers.interface import Request, Verified
 from livedet.detection.verifiers.voting import Voting
 from livedet.features.pyramid import Pyramid
 from livedet.model.bank import Bank
+from livedet.model.skeleton import NO_SKELETON
 from livedet.model.verifiers import KernelBoostWeights
 
 WEIGHT = 0.1  # of the classifier's log odds, against the bank's margin
@@ -17,6 +18,7 @@ MOST_ODDS = 10.0  # they are clipped to this, so that it cannot overrule a clear
 
 class KernelBoost:
     needs = Voting.needs
+    skeleton = NO_SKELETON
 
     def __init__(self, weights: KernelBoostWeights, bank: Bank, threads: int) -> None:
         self._ensemble = weights.ensemble

@@ -1,4 +1,4 @@
-"""The shapes of the two networks."""
+"""The shapes of the networks that are trained from scratch."""
 
 from typing import NamedTuple
 
@@ -10,9 +10,10 @@ class Architecture(NamedTuple):
     dense: int  # outputs of the layer that sees the whole crop
     mask_sources: tuple[int, ...] = ()  # layers from which the mask is drawn
     mask_side: int = 0
-    traits: int = 0  # values that it learns as a side task, which teaches it shape
+    keypoints: int = 0  # from which it learns to align an object, and which teach it shape
 
 
+GATE_FILTERS = (64, 32, 64)  # of its 3 x 3 convolutions, which together see 11 x 11 cells
 FIRST_STAGE = Architecture(
     side=32,
     context=1.8,

@@ -1,22 +1,26 @@
-"""Training the two networks together, on fresh scenes that the whole detector mines each round."""
+"""Training the cascade's networks together, on fresh scenes that the whole detector mines."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from tqdm import trange
+from torch import Tensor
 
-from livedet.arrays import Indices
 from livedet.datasets.scenes import Scene
 from livedet.detection.verifiers.cascade import NetworkCascade
 from livedet.model.model import Model
-from livedet.model.network import Network
+from livedet.model.skeleton import Skeleton
 from livedet.model.verifiers import CascadeWeights
-from livedet.simd.threadpool import cores
 from livedet.training.network.architecture import FIRST_STAGE, SECOND_STAGE
 from livedet.training.network.embedding import ModeEmbedding
-from livedet.training.network.loss import loss_of
-from livedet.training.network.module import TorchNetwork
+from livedet.training.network.gate_samples import GateSamples, cut_gate_samples, tile_side
+from livedet.training.network.loss import gate_loss, stage_loss
+from livedet.training.network.module import GateNetwork, StageNetwork
+from livedet.training.network.rounds import Round, Rounds, Stateful, batches, restore
 from livedet.training.network.samples import (
     FIRST_QUOTA,
     SECOND_QUOTA,
@@ -25,12 +29,12 @@ from livedet.training.network.samples import (
     cut_samples,
     proposals_by_stage,
 )
-from livedet.training.stream import SceneStream
 from livedet.training.svm.mining import Miner
 
 ROUND = 1500  # scenes, whose samples are held in memory at once
 FEWEST_ROUNDS = 4
-BATCH = 256
+STAGE_BATCH = 256
+GATE_BATCH = 64
 MUON_RATE = 0.008  # for the hidden layers' weights
 ADAM_RATE = 0.005  # for the rest
 WARM_UP = 0.02  # the share of training over which the rates rise,
@@ -38,95 +42,126 @@ COOL_DOWN = 0.8  # and that over which they fall to nothing
 RANGE_SAMPLES = 1024  # on which the 8-bit ranges are measured
 
 
-def train_cascade(
-    stream: SceneStream, model: Model, scenes: int, rng: np.random.Generator, traits: int = 0
-) -> CascadeWeights:
-    """The second stage also learns so many of the objects' first `traits`."""
-    torch.manual_seed(rng.integers(2**31))
-    torch.set_num_threads(cores())
-    miner = Miner(model.bank, model.sizes)
-    embedding = ModeEmbedding(model.modes)
-    labels = len(embedding.labels)
-    second_stage = SECOND_STAGE._replace(traits=traits)
-    first = _Learner(TorchNetwork(FIRST_STAGE), labels=0)
-    second = _Learner(TorchNetwork(second_stage, labels + embedding.pose_size), labels)
-    cascade = None
-
-    def mine(scene: Scene, rng: np.random.Generator) -> tuple[Samples, Samples]:
-        pyramid, windows = miner.propose(scene)
-        for_first, for_second = proposals_by_stage(pyramid, windows.boxes, cascade)
-        first_boxes = choose_boxes(scene, for_first, FIRST_QUOTA, rng)
-        second_boxes = choose_boxes(scene, for_second, SECOND_QUOTA, rng)
-        return (
-            cut_samples(scene, pyramid, first_boxes, FIRST_STAGE, embedding),
-            cut_samples(scene, pyramid, second_boxes, second_stage, embedding),
-        )
-
-    rounds = max(scenes // ROUND, FEWEST_ROUNDS)
-    hidden = None if stream.progress else True
-    bar = trange(rounds, desc="training the networks", leave=False, disable=hidden)
-    for number in bar:
-        for_first, for_second = zip(*stream.visit(mine, scenes // rounds, "mining"), strict=True)
-        span = number / rounds, (number + 1) / rounds
-        weights = CascadeWeights(
-            first_stage=first.fit(for_first, span, rng),
-            second_stage=second.fit(for_second, span, rng),
-            mode_weights=embedding.mode_weights(),
-        )
-        cascade = NetworkCascade(weights, model.bank, threads=1)
-        bar.set_postfix(first_stage=first.loss, second_stage=second.loss)
-    return weights
-
-
 class _Learner:
-    """A network and its optimisers."""
+    """A network, its optimisers, and its last export."""
 
-    def __init__(self, network: TorchNetwork, labels: int) -> None:
+    def __init__(self, network: Any, loss: Callable[[Any, Any], Tensor], batch: int) -> None:
         self._network = network
-        self._labels = labels
+        self._loss = loss
+        self._batch = batch
         matrices = network.hidden_matrices()
         rest = [one for one in network.parameters() if id(one) not in map(id, matrices)]
-        muon = torch.optim.Muon(matrices, weight_decay=0.02, adjust_lr_fn="match_rms_adamw")
-        adam = torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
-        self._optimisers = [(MUON_RATE, muon), (ADAM_RATE, adam)]
-        self.loss = 0.0  # the mean of the last pass
+        self._muon = torch.optim.Muon(matrices, weight_decay=0.02, adjust_lr_fn="match_rms_adamw")
+        self._adam = torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
+        self._typical = torch.zeros(0)  # inputs
 
-    def fit(
-        self, parts: Sequence[Samples], span: tuple[float, float], rng: np.random.Generator
-    ) -> Network:
-        """One pass, which is the part `span` of all training. Returns the network in 8 bits."""
-        samples = Samples.joined(list(parts))
+    def state_dict(self) -> dict[str, Any]:
+        states = {name: part.state_dict() for name, part in self._parts().items()}
+        return {**states, "typical": self._typical}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name, part in self._parts().items():
+            part.load_state_dict(state[name])
+        self._typical = state["typical"]
+
+    def _parts(self) -> dict[str, Stateful]:
+        return {"network": self._network, "muon": self._muon, "adam": self._adam}
+
+    def fit(self, samples: Samples | GateSamples, this: Round, rate: float) -> float:
+        """One pass. Returns the mean loss."""
         count = len(samples.inputs)
-        batches = _batches(rng.permutation(count))
-        progress = np.linspace(*span, len(batches) + 2)[1:-1]
         self._network.train()
-        pairs = zip(batches, progress, strict=True)
-        self.loss = float(np.mean([self._step(samples.take(rows), done) for rows, done in pairs]))
-        return self._network.export(samples.inputs[rng.permutation(count)[:RANGE_SAMPLES]])
+        losses = []
+        for rows, done in batches(count, self._batch, this):
+            loss = self._loss(self._network, samples.take(rows))
+            loss.backward()
+            share = min(done / WARM_UP, (1 - done) / COOL_DOWN, 1)
+            for usual, optimiser in ((MUON_RATE, self._muon), (ADAM_RATE, self._adam)):
+                optimiser.param_groups[0]["lr"] = usual * rate * share
+                optimiser.step()
+                optimiser.zero_grad()
+            losses.append(loss.item())
+        self._typical = torch.from_numpy(
+            samples.inputs[this.rng.permutation(count)[:RANGE_SAMPLES]]
+        )
+        return float(np.mean(losses))
 
-    def _step(self, batch: Samples, done: float) -> float:
-        third = len(batch.inputs) // 3
-        _mirror(batch.take(slice(third)))
-        mirrored = torch.arange(len(batch.inputs)) < third
-        outputs = self._network(torch.from_numpy(batch.inputs))
-        loss = loss_of(outputs, batch, mirrored, self._labels)
-        loss.backward()
-        for rate, optimiser in self._optimisers:
-            optimiser.param_groups[0]["lr"] = rate * min(done / WARM_UP, (1 - done) / COOL_DOWN, 1)
-            optimiser.step()
-            optimiser.zero_grad()
-        return loss.item()
-
-
-def _batches(order: Indices) -> Indices:
-    """Whole ones only, unless there is not even one."""
-    size = min(BATCH, len(order))
-    return order[: len(order) // size * size].reshape(-1, size)
+    def export(self) -> Any:
+        """In 8 bits."""
+        return self._network.export(self._typical.numpy())
 
 
-def _mirror(samples: Samples) -> None:
-    """In place."""
-    pixels = samples.inputs.view(np.uint32)
-    pixels[:] = pixels[:, :, ::-1]
-    samples.masks[:] = samples.masks[:, :, ::-1]
-    samples.truth[:] = samples.truth[:, [2, 1, 0, 3]] * (-1, 1, -1, 1)
+class _Mined(NamedTuple):
+    """From one scene, for each learner."""
+
+    first: Samples
+    second: Samples
+    gate: GateSamples | None
+
+
+class CascadeTrainer:
+    """With a `skeleton`, the second stage also learns to align an object for a keypoint stage."""
+
+    def __init__(self, model: Model, skeleton: Skeleton | None = None, gate: bool = False) -> None:
+        """With `gate`, a network takes the place of the bank's own gate."""
+        self._model = model
+        self._embedding = ModeEmbedding(model.modes)
+        self._second_stage = SECOND_STAGE._replace(keypoints=len(skeleton) if skeleton else 0)
+        labels = len(self._embedding.labels)
+        second = StageNetwork(self._second_stage, labels + self._embedding.pose_size)
+        second_loss = partial(stage_loss, labels=labels, skeleton=skeleton)
+        self._learners = {
+            "first": _Learner(StageNetwork(FIRST_STAGE), stage_loss, STAGE_BATCH),
+            "second": _Learner(second, second_loss, STAGE_BATCH),
+        }
+        if gate:
+            network = GateNetwork(tile_side(model.bank))
+            self._learners["gate"] = _Learner(network, gate_loss, GATE_BATCH)
+
+    def start_from(self, checkpoint: Path) -> None:
+        """Take up the networks of an earlier training."""
+        restore(self._learners, checkpoint)
+
+    def train(self, rounds: Rounds, share: float = 1, rate: float = 1) -> Model:
+        """The model with its new networks, after a `share` of the rounds. It is not calibrated.
+
+        `rate` scales the learning rates.
+        """
+        for this in rounds.run("training the networks", self._learners, share):
+            mined = self._mine(self._trained() if this.number else self._model, rounds, this)
+            for name, learner in self._learners.items():
+                parts = [getattr(one, name) for one in mined]
+                this.losses[name] = learner.fit(type(parts[0]).joined(parts), this, rate)
+        return self._trained()
+
+    def _trained(self) -> Model:
+        bank = self._model.bank
+        if "gate" in self._learners:
+            bank = replace(bank, gate=self._learners["gate"].export())
+        weights = CascadeWeights(
+            first_stage=self._learners["first"].export(),
+            second_stage=self._learners["second"].export(),
+            mode_weights=self._embedding.mode_weights(),
+        )
+        return replace(self._model, bank=bank, verifier=weights)
+
+    def _mine(self, model: Model, rounds: Rounds, this: Round) -> Sequence[_Mined]:
+        miner = Miner(model.bank, model.sizes)
+        weights: Any = model.verifier
+        cascade = NetworkCascade(weights, model.bank, threads=1) if weights else None
+
+        def mine(scene: Scene, rng: np.random.Generator) -> _Mined:
+            pyramid, windows = miner.propose(scene)
+            for_first, for_second = proposals_by_stage(pyramid, windows.boxes, cascade)
+            first = choose_boxes(scene, for_first, FIRST_QUOTA, rng)
+            second = choose_boxes(scene, for_second, SECOND_QUOTA, rng)
+            gate = None
+            if "gate" in self._learners:
+                gate = cut_gate_samples(scene, pyramid, windows.boxes, model.bank, rng)
+            return _Mined(
+                first=cut_samples(scene, pyramid, first, FIRST_STAGE, self._embedding),
+                second=cut_samples(scene, pyramid, second, self._second_stage, self._embedding),
+                gate=gate,
+            )
+
+        return list(rounds.stream.visit(mine, this.scenes, "mining"))

@@ -8,9 +8,10 @@ from scipy.special import expit
 from livedet.arrays import Bytes, Flags, Floats, Integers, Selection
 from livedet.boxes import Boxes, best_iou, iou, jittered, most_inside, relative, sizes, squares
 from livedet.datasets.scenes import Scene, stretch
-from livedet.detection.crops import Cropping, network_inputs
+from livedet.detection.alignment import Regions, to_region
+from livedet.detection.crops import Crops, network_inputs
 from livedet.detection.suppression import suppress_overlaps
-from livedet.detection.verifiers.cascade import OVERLAP, NetworkCascade, look
+from livedet.detection.verifiers.cascade import ALONE, NetworkCascade, look
 from livedet.features.pyramid import Pyramid
 from livedet.training.network.architecture import Architecture
 from livedet.training.network.embedding import ModeEmbedding
@@ -29,8 +30,8 @@ class Quota(NamedTuple):
     round_each_object: int
 
 
-FIRST_QUOTA = Quota(22, 8)
-SECOND_QUOTA = Quota(14, 8)
+FIRST_QUOTA = Quota(18, 6)
+SECOND_QUOTA = Quota(10, 6)
 
 
 class Samples(NamedTuple):
@@ -43,7 +44,7 @@ class Samples(NamedTuple):
     outlined: Flags
     label: Integers  # -1 if unknown
     pose: Floats
-    traits: Floats
+    keypoints: Floats  # (N, K, 3), placed as `truth` is
 
     def take(self, rows: Selection) -> "Samples":
         return Samples._make(part[rows] for part in self)
@@ -68,7 +69,7 @@ def proposals_by_stage(
         untrained = Proposals(windows, np.full(len(windows), UNTRAINED_MARGIN))
         return untrained, untrained
     first = look(cascade.first_stage, pyramid, windows)
-    passed = first.boxes[suppress_overlaps(first.boxes, first.margin, PASSED, OVERLAP)]
+    passed = first.boxes[suppress_overlaps(first.boxes, first.margin, PASSED, ALONE.overlap)]
     second = look(cascade.second_stage, pyramid, passed)
     both_looks = Proposals(np.concatenate([passed, second.boxes]), np.tile(second.margin, 2))
     return Proposals(windows, first.margin), both_looks
@@ -107,16 +108,17 @@ def cut_samples(
     scene: Scene, pyramid: Pyramid, boxes: Boxes, network: Architecture, embedding: ModeEmbedding
 ) -> Samples:
     count = len(boxes)
+    upright = Regions(boxes, np.zeros(count, np.float32))
     mask_shape = (network.mask_side, network.mask_side)
     samples = Samples(
-        inputs=network_inputs(pyramid, boxes, Cropping(network.side, network.context)),
+        inputs=network_inputs(pyramid, Crops(*upright, network.side, network.context)),
         truth=np.tile(np.array(NOWHERE, np.float32), (count, 1)),
         overlap=np.zeros(count, np.float32),
         masks=np.zeros((count, *mask_shape), np.uint8),
         outlined=np.zeros(count, bool),
         label=np.full(count, -1),
         pose=np.zeros((count, embedding.pose_size), np.float32),
-        traits=np.zeros((count, network.traits), np.float32),
+        keypoints=np.zeros((count, network.keypoints, 3), np.float32),
     )
     objects = scene.objects
     if not objects:
@@ -130,8 +132,9 @@ def cut_samples(
     numbers = {label: number for number, label in enumerate(embedding.labels)}
     samples.label[:] = np.array([numbers.get(one.label, -1) for one in objects])[nearest]
     samples.pose[:] = embedding.encode(np.array([one.pose for one in objects]))[nearest]
-    if network.traits:
-        samples.traits[:] = np.array([one.traits for one in objects])[nearest, : network.traits]
+    if network.keypoints:
+        keypoints = np.array([one.keypoints for one in objects], np.float32)[nearest]
+        samples.keypoints[:] = to_region(keypoints, upright)
     for i in np.flatnonzero(samples.overlap > CLOSE):
         mask = objects[nearest[i]].mask
         if mask is not None:

@@ -9,7 +9,7 @@ from livedet.arrays import Floats, Indices
 from livedet.datasets.scenes import Scene
 from livedet.errors import LivedetError
 from livedet.features.hog import Cells
-from livedet.model.bank import Bank
+from livedet.model.bank import Bank, Gate
 from livedet.model.model import Model
 from livedet.training.calibration import PROVISIONAL
 from livedet.training.settings import Settings
@@ -84,14 +84,13 @@ class BankTrainer:
         filters, bias = self.svm.detectors(modes)
         samples = self.svm.windows(SAMPLES)
         components, mixing = factor(filters, bias, samples, BANK_RANK)
-        gate_components, gate_mixing = derive_gate(filters, bias, samples, window.border)
         return Bank(
+            features=self._plan.features,
             window=window,
             palette=self._plan.palette,
             components=components,
             mixing=mixing,
-            gate_components=gate_components,
-            gate_mixing=gate_mixing,
+            gate=Gate(derive_gate(filters, bias, samples, window.border)),
             boxes=mode_boxes(self.svm, self.examples, modes),
         )
 

@@ -7,7 +7,7 @@ from livedet.boxes import Boxes, absolute, best_iou, centred, most_inside, relat
 from livedet.datasets.scenes import Scene
 from livedet.detection.candidates import Candidates
 from livedet.detection.patches import cover_frame
-from livedet.detection.scanner import NARROW, Scanner
+from livedet.detection.scanner import NARROW, Quota, Scanner
 from livedet.detection.suppression import suppress_overlaps
 from livedet.features.hog import Cells, describe
 from livedet.features.pyramid import Pyramid, build_pyramid
@@ -17,6 +17,7 @@ from livedet.training.svm.bootstrap import Tuples
 from livedet.training.svm.plan import Plan
 
 BACKGROUND = 0.3  # a window that overlaps every object less than this is background
+TRAINED_QUOTA = Quota(0.02, 1.5)  # a gate with a floor seldom fills it
 SEPARATE = 0.5  # windows with a higher IoU are the same mistake
 
 
@@ -44,13 +45,14 @@ class Miner:
         self.bank = bank
         self._sizes = sizes
         self._scanner = Scanner(bank)
+        self._quota = TRAINED_QUOTA if bank.gate.weight else NARROW
 
     def scan(self, scene: Scene) -> tuple[Pyramid, Candidates]:
         pyramid = build_pyramid(scene.picture)
         size = pyramid.width, pyramid.height
         levels = self.bank.features.levels_per_octave
         patches = cover_frame(self.bank.window, levels, size, self._sizes.within(*size))
-        return pyramid, self._scanner.scan(pyramid, patches, NARROW)
+        return pyramid, self._scanner.scan(pyramid, patches, self._quota)
 
     def propose(self, scene: Scene, count: int = 48) -> tuple[Pyramid, Candidates]:
         """The best separate windows, right or wrong."""

@@ -1,10 +1,11 @@
 """What a bank is to be, and how much it learns from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from livedet.features.colour import Palette
 from livedet.model.bank import Window
+from livedet.model.features import FeatureSettings
 from livedet.model.sizes import Sizes
 
 
@@ -21,3 +22,4 @@ class Plan:
     rounds: int  # of the bootstrap
     mining_modes: int  # detectors whose mistakes are sought, in a round
     context: int  # cells by which a mask grows; with few, any patch of the right texture passes
+    features: FeatureSettings = field(default_factory=FeatureSettings)
