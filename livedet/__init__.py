@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from livedet.io.video.source import Shot as Shot
     from livedet.model.model import Model as Model
     from livedet.pipeline.exporters import Footage as Footage
+    from livedet.pipeline.finding import track as track
     from livedet.tracking.tracker import Tracker as Tracker
     from livedet.training.trainer import train as train
 
@@ -37,6 +38,7 @@ _HOMES = {
     "draw": "drawing.annotate",
     "import_extra": "errors",
     "open_source": "io.video.opening",
+    "track": "pipeline.finding",
     "train": "training.trainer",
 }
 __all__ = list(_HOMES)

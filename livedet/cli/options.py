@@ -4,6 +4,7 @@ import contextlib
 import math
 import os
 from collections.abc import Callable
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,22 @@ class Seconds(click.ParamType):
             if len(parts) <= 3 and all(0 <= part < math.inf for part in parts):
                 return float(sum(part * 60**place for place, part in enumerate(reversed(parts))))
         raise click.BadParameter(f"{value!r} is not a time such as 90 or 1:30", ctx, param)
+
+
+class Rate(click.ParamType):
+    """25, 29.97 or 30000/1001."""
+
+    name = "rate"
+
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> Fraction:
+        with contextlib.suppress(ValueError, ZeroDivisionError):
+            numerator, _, denominator = value.partition("/")
+            rate = float(numerator) / float(denominator or 1)
+            if 0 < rate < math.inf:
+                return Fraction(rate)
+        raise click.BadParameter(f"{value!r} is not a rate such as 25 or 30000/1001", ctx, param)
 
 
 def options(*decorators: Decorator) -> Decorator:

@@ -14,6 +14,7 @@ from livedet.drawing.annotate import draw
 from livedet.errors import LivedetError
 from livedet.io.video.source import Source
 from livedet.io.video.window import Window
+from livedet.pipeline.finding import USUAL, Method
 from livedet.pipeline.outputs import Outputs
 from livedet.pipeline.process import Outcome, process
 from livedet.tracking.tracker import Tracker
@@ -37,7 +38,7 @@ def warm_up_for_live(detector: Detector) -> None:
     warm_up(detector)
 
 
-def play(source: Source, detector: Detector, outputs: Outputs, window: Window | None = None) -> int:
+def play(source: Source, detector: Detector, outputs: Outputs, window: Window | None = None, method: Method = USUAL) -> int:
     """Process a source under a progress bar, sum it up, and return the exit status."""
     total = source.duration and round(source.duration * source.rate)
     began = time.monotonic()
@@ -46,7 +47,7 @@ def play(source: Source, detector: Detector, outputs: Outputs, window: Window | 
         catching_signals(source.stop.set) as caught,
     ):
         try:
-            outcome = process(source, detector, outputs, window, advance=lambda _: bar.update())
+            outcome = process(source, detector, outputs, window, method=method, advance=lambda _: bar.update())
         except LivedetError as error:
             if isinstance(error.__cause__, BrokenPipeError) and not outputs.files:
                 return FAILED  # as other programs end under `| head`: without a word

@@ -2,22 +2,26 @@
 
 import contextlib
 import math
+import re
 import sys
 from collections import Counter
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from livedet.cli.messages import DAMAGED, DONE, FAILED, say
-from livedet.cli.options import DETECTOR_KEYWORDS, PATH, Seconds, detector_options, overwrite_option
+from livedet.cli.options import DETECTOR_KEYWORDS, PATH, Rate, Seconds, detector_options, overwrite_option
 from livedet.io.urls import is_url, public_name
 
 if TYPE_CHECKING:
+    from livedet.pipeline.finding import Method
     from livedet.pipeline.job import Result, Settings
 
 FEW_CORES = 4  # up to this many, the detector gets one thread, as the codecs need cores too
+LEAST_REGION = 16  # pixels a side
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +36,9 @@ class Request:
     show: bool
     start: float
     end: float
+    rate: Fraction | None
+    regions: dict[str, tuple[int, ...]]
+    track: bool
     mirrored: bool
     reconnect: float
     formats: str | None
@@ -47,6 +54,22 @@ def _parse_pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...])
         raise click.BadParameter("write it as NAME=VALUE")
     pairs = (value.split("=", 1) for value in values)
     return {name.replace("-", "_"): value for name, value in pairs}
+
+
+def _parse_regions(
+    _context: click.Context, _option: click.Parameter, values: tuple[str, ...]
+) -> dict[str, tuple[int, ...]]:
+    regions = {}
+    for value in values:
+        name, _, numbers = (part.strip() for part in value.rpartition("="))
+        if not (name and re.fullmatch(r"\d{1,6}(\s*,\s*\d{1,6}){3}", numbers)):
+            raise click.BadParameter(f"write {value!r} as NAME=X,Y,W,H, in whole pixels")
+        if name in regions:
+            raise click.BadParameter(f"two regions are named {name}")
+        regions[name] = tuple(map(int, numbers.split(",")))
+        if min(regions[name][2:]) < LEAST_REGION:
+            raise click.BadParameter(f"{name} must be at least {LEAST_REGION} pixels a side")
+    return regions
 
 
 @click.command("run", short_help="Detect and track in videos, pictures, cameras or streams.")
@@ -71,6 +94,20 @@ def _parse_pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...])
 @click.option("--show", is_flag=True, help="Open a window.")
 @click.option("--start", type=Seconds(), default=0, help="Where to begin in a file.")
 @click.option("--end", type=Seconds(), help="Where to stop.")
+@click.option(
+    "--rate", "--fps", type=Rate(), help="Frames a second of numbered pictures.  [default: 30]"
+)
+@click.option(
+    "--region",
+    "regions",
+    multiple=True,
+    callback=_parse_regions,
+    metavar="NAME=X,Y,W,H",
+    help="Search only this part, at its own scale. Repeatable.",
+)
+@click.option(
+    "--no-track", "track", flag_value=False, default=True, help="Treat each frame alone."
+)
 @click.option("--mirrored", is_flag=True, help="The footage is a mirror image, as selfies are.")
 @click.option(
     "--reconnect",
@@ -94,8 +131,8 @@ def _parse_pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...])
 def command(end: float | None, **given: Any) -> int:
     """Detect and track objects in a SOURCE, or in every file of some folders.
 
-    A SOURCE is a video, a picture, a camera's number or device, a stream's URL, or - for a pipe.
-    With no output it prints JSON Lines.
+    A SOURCE is a video, a picture, numbered pictures such as frames/%04d.jpg, a camera's number or
+    device, a stream's URL, or - for a pipe. With no output it prints JSON Lines.
 
     \b
     Examples:
@@ -124,10 +161,19 @@ def _wants_folder(request: Request) -> bool:
     return len(request.sources) > 1 or Path(request.sources[0]).is_dir()
 
 
+def _method(request: Request) -> "Method":
+    from livedet.pipeline.finding import Method
+    from livedet.pipeline.regions import Region
+
+    regions = [Region(name, *numbers) for name, numbers in request.regions.items()]
+    return Method(regions, request.track)
+
+
 def _run_one_source(request: Request) -> int:
     from livedet.cli.playing import play, warm_up_for_live
     from livedet.detection.detector import Detector
     from livedet.io.video.opening import open_source
+    from livedet.io.video.sequence import is_pattern, numbered_files
     from livedet.io.video.window import Window
     from livedet.pipeline.outputs import STDOUT, Outputs
     from livedet.simd.threadpool import cores
@@ -143,6 +189,10 @@ def _run_one_source(request: Request) -> int:
     )
     (name,) = request.sources
     inputs = [name, request.model, *request.exporter_options.values()]  # an option may name a file
+    if is_pattern(name) and not is_url(name):
+        inputs += map(str, numbered_files(Path(name)).values())
+        if request.rate is None:
+            say("taking the pictures for 30 frames a second; --rate gives another")
     outputs.check(request.overwrite, *map(Path, inputs))
 
     threads = request.threads or (1 if cores() <= FEW_CORES else 2)
@@ -154,14 +204,17 @@ def _run_one_source(request: Request) -> int:
             end=request.end,
             reconnect=request.reconnect,
             get_ready=lambda: warm_up_for_live(detector),
+            rate=request.rate,
         )
-        return play(source, detector, outputs, window)
+        return play(source, detector, outputs, window, _method(request))
 
 
 def _run_folder(request: Request) -> int:
     folder = _output_folder(request.output)
     if request.exports or request.show:
         raise click.UsageError("with -o FOLDER, choose files by --formats, not --export or --show")
+    if request.rate:
+        raise click.UsageError("--rate is for numbered pictures; run them alone, with -o FILE")
     for source in request.sources:
         if is_url(source):
             raise click.UsageError(f"{public_name(source)} is a stream; run it alone, with -o FILE")
@@ -190,6 +243,7 @@ def _job_settings(request: Request) -> "Settings":
         model=model,
         detector=request.tuning,
         options=request.exporter_options,
+        method=_method(request),
         mirrored=request.mirrored,
         start=request.start,
         end=request.end,

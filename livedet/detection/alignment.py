@@ -11,6 +11,7 @@ from livedet.model.verifiers import DIRECTIONS
 from livedet.simd.jit import inner, kernel
 
 Keypoints = Floats  # (N, K, 3): x and y, and depth on x's scale
+NO_KEYPOINTS: Keypoints = np.zeros((0, 0, 3), np.float32)
 PEAK_REACH = 2  # directions on either side of the likeliest that are averaged with it
 
 

@@ -1,8 +1,8 @@
 """What was found in one frame."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from livedet.model.modes import Modes
 from livedet.model.skeleton import Skeleton
 
 EDGE = 127.5  # a soft mask's value on the outline
+_ROWS = ("xyxy", "score", "mode", "label", "pose", "track_id", "soft_masks", "keypoints", "region")
 
 
 class Detection(NamedTuple):
@@ -26,6 +27,7 @@ class Detection(NamedTuple):
     pose: Floats
     track_id: int
     keypoints: Floats
+    region: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,7 @@ class Detections:
     keypoints: Floats  # (N, K, 3) float32: x and y in frame pixels, and depth on x's scale
     keypoint_names: tuple[str, ...]  # none for a model without keypoints
     bones: tuple[tuple[int, int], ...]  # the keypoints that are drawn joined
+    region: Strings  # (N,) the name of the part of the picture that was searched, or ""
 
     @classmethod
     def of_modes(
@@ -76,6 +79,7 @@ class Detections:
             keypoints=keypoints,
             keypoint_names=skeleton.plain_names,
             bones=skeleton.plain_bones,
+            region=np.zeros(len(mode), str),
         )
 
     @classmethod
@@ -94,24 +98,23 @@ class Detections:
             keypoints=np.zeros((0, 0, 3), np.float32),
             keypoint_names=(),
             bones=(),
+            region=np.zeros(0, str),
         )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Detections"]) -> "Detections":
+        """Those of one model in one frame, in the order given."""
+        rows: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in _ROWS
+        }
+        return replace(parts[0], **rows)
 
     def __len__(self) -> int:
         return len(self.score)
 
     def __getitem__(self, index: Selection) -> "Detections":
         rows = np.atleast_1d(np.arange(len(self))[index])
-        return replace(
-            self,
-            xyxy=self.xyxy[rows],
-            score=self.score[rows],
-            mode=self.mode[rows],
-            label=self.label[rows],
-            pose=self.pose[rows],
-            track_id=self.track_id[rows],
-            soft_masks=self.soft_masks[rows],
-            keypoints=self.keypoints[rows],
-        )
+        return replace(self, **{name: getattr(self, name)[rows] for name in _ROWS})
 
     def __iter__(self) -> Iterator[Detection]:
         return map(
@@ -123,6 +126,7 @@ class Detections:
             self.pose,
             self.track_id.tolist(),
             self.keypoints,
+            self.region.tolist(),
         )
 
     def __repr__(self) -> str:

@@ -1,24 +1,20 @@
 """Finding objects in one frame."""
 
 import math
+from typing import cast
 
 import numpy as np
 
 from livedet.arrays import Indices
-from livedet.boxes import clipped, extents, sizes
+from livedet.boxes import NO_BOXES, Boxes, best_iou, clipped, extents, sizes
+from livedet.detection.coverage import Coverage
 from livedet.detection.detections import Detections
+from livedet.detection.following import separate
 from livedet.detection.masks import refine_masks
 from livedet.detection.observations import FULL_SEARCH, Observations, Search
-from livedet.detection.patches import (
-    NOWHERE,
-    Patches,
-    budget_for,
-    cover_area,
-    cover_frame,
-    cover_objects,
-)
+from livedet.detection.patches import NOWHERE, Patches, budget_for
 from livedet.detection.scanner import Scanner
-from livedet.detection.verifiers.interface import Request, Verified
+from livedet.detection.verifiers.interface import Follower, Request, Verified
 from livedet.detection.verifiers.registry import choose_verifier
 from livedet.errors import LivedetError
 from livedet.features.pyramid import Pyramid, build_pyramid
@@ -30,6 +26,11 @@ from livedet.model.sizes import SMALLEST_PIXELS
 from livedet.simd.threadpool import cores
 
 MOST_THREADS = 4  # by default: a frame has too few tasks for more
+FIRM = 0.0  # the evidence of a followed object that needs no scan round it
+DISTINCT = -1.0  # and of two that may overlap
+TINY = 0.7  # of the fewest pixels that a model scans for: a followed object has shrunk to nothing
+GONE = -20.0  # its margin then
+KNOWN_WINDOW = 0.4  # a window with this IoU with a followed object is not verified
 FRAME_BUDGET = 48  # windows in about a whole frame; one object in a small search is not a crowd
 
 
@@ -93,18 +94,26 @@ class Detector:
         if min(height, width) < MIN_SIDE:
             blank = build_pyramid(np.zeros((MIN_SIDE, MIN_SIDE, 1), np.uint8))
             return blank._replace(width=width, height=height)
-        bank = self.model.bank
-        smallest, _ = self.model.sizes.within(width, height, self.min_size, self.max_size)
-        finest = smallest / (bank.window.span * bank.features.cell)  # frame pixels to a sample
+        finest = self.coverage((width, height)).finest(FULL_SEARCH)
         pyramid = build_pyramid(frame, finest, self.threads)
         balanced = white_balanced(frame, pyramid) if self.model.white_balance else None
         return pyramid if balanced is None else build_pyramid(balanced, finest, self.threads)
+
+    def coverage(self, frame_size: tuple[int, int]) -> Coverage:
+        """The sizes that it looks for in such a frame."""
+        measurable = max(frame_size[0], MIN_SIDE), max(frame_size[1], MIN_SIDE)
+        return Coverage.of(self.model, measurable, (self.min_size, self.max_size))
 
     def observe(self, pyramid: Pyramid, search: Search = FULL_SEARCH) -> Observations:
         """Scan, verify, score the modes and draw the masks. This is all that a tracker asks."""
         threshold_margin = self._margin_at(evidence=0)
         floor = self._margin_at(search.least_evidence)
-        verified = self._scan_and_verify(pyramid, search)
+        coverage = self.coverage((pyramid.width, pyramid.height))
+        pyramid = self._fine_enough(pyramid, coverage.finest(search))
+        if search.keypoints.size:
+            verified = self._follow_and_scan(pyramid, search)
+        else:
+            verified = self._scan_and_verify(pyramid, search)
         verified = verified.take(self._reportable(verified, pyramid, floor))
 
         mode_scores = self._scanner.margins(pyramid, verified.boxes)
@@ -128,22 +137,41 @@ class Detector:
     def _margin_at(self, evidence: float) -> float:
         return self.calibration.margin(self.threshold) + evidence / self.calibration.slope
 
-    def _scan_and_verify(self, pyramid: Pyramid, search: Search) -> Verified:
+    def _follow_and_scan(self, pyramid: Pyramid, search: Search) -> Verified:
+        """What is followed firmly needs no scan round it, and no other look."""
+        followed = cast(Follower, self._verifier).follow(pyramid, search.keypoints)
+        followed.margin[sizes(followed.boxes) < TINY * self.model.sizes.smallest_pixels] = GONE
+        firm = followed.margin >= self._margin_at(FIRM)
+        lost = search.expected[~firm]
+        objects = followed
+        if search.everywhere or len(search.areas) or len(search.small_areas) or len(lost):
+            rest = search._replace(expected=lost, near=lost)
+            objects = followed.joined(self._scan_and_verify(pyramid, rest, followed.boxes[firm]))
+        if len(objects.boxes) == 1:
+            return objects
+        return objects.take(separate(objects, len(followed.boxes), self._margin_at(DISTINCT)))
+
+    def _scan_and_verify(
+        self, pyramid: Pyramid, search: Search, known: Boxes = NO_BOXES
+    ) -> Verified:
         """Once, and again with a larger budget of windows for as long as that turns up a crowd."""
+        needs = self._verifier.needs
         patches = self._patches(pyramid, search)
         budget = budget_for(patches)
-        needs = self._verifier.needs
         quota = needs.repeated_quota if search.repeated else needs.quota
         sure = self.calibration.margin(self.calibration.threshold)
         crowding = 1.0  # how many times the usual budget
         while True:
             candidates = self._scanner.scan(pyramid, patches, quota.widened(crowding))
+            if len(known):
+                candidates = candidates.take(best_iou(candidates.boxes, known) < KNOWN_WINDOW)
             request = Request(
                 expected=search.expected,
                 budget=int(budget * crowding),
                 floor=self._margin_at(search.least_evidence),
                 new_floor=self._margin_at(search.least_new_evidence),
                 repeated=search.repeated,
+                known=known,
             )
             verified = self._verifier.verify(pyramid, candidates, request)
             objects = min(int((verified.margin >= sure).sum()), self.max_detections)
@@ -153,19 +181,18 @@ class Detector:
             crowding = max(needed, 2 * crowding)
 
     def _patches(self, pyramid: Pyramid, search: Search) -> Patches:
-        width = pyramid.width
-        height = pyramid.height
-        if min(width, height) < MIN_SIDE:
+        frame_size = pyramid.width, pyramid.height
+        if min(frame_size) < MIN_SIDE:
             return NOWHERE
-        bank = self.model.bank
-        size_range = self.model.sizes.within(width, height, self.min_size, self.max_size)
-        levels = bank.features.levels_per_octave
-        everywhere = cover_frame(bank.window, levels, (width, height), size_range)
-        if search.everywhere:
-            return everywhere
         near = search.near if self._verifier.needs.checks_expected else search.expected
-        in_areas = cover_area(bank.window, everywhere, search.areas)
-        return np.concatenate([in_areas, cover_objects(bank.window, everywhere, near)])
+        return self.coverage(frame_size).patches(search, near)
+
+    def _fine_enough(self, pyramid: Pyramid, finest: float) -> Pyramid:
+        """Small objects may need a finer first octave."""
+        if pyramid.shrink <= max(finest, 1):
+            return pyramid
+        frame = pyramid.frame.reshape(pyramid.height, pyramid.width, pyramid.channels)
+        return build_pyramid(frame, finest, self.threads)
 
     def _reportable(self, verified: Verified, pyramid: Pyramid, floor: float) -> Indices:
         visible = extents(clipped(verified.boxes, pyramid.width, pyramid.height)).min(1) >= 1

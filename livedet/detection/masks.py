@@ -6,6 +6,7 @@ import numpy as np
 
 from livedet.arrays import Bytes, Floats, Integers, Numbers
 from livedet.boxes import Boxes
+from livedet.detection.alignment import NO_KEYPOINTS
 from livedet.detection.verifiers.interface import Verified
 from livedet.features.pyramid import LANE_NUMBERS, Pixels, Pyramid, grid_of, resample
 from livedet.model.skeleton import Skeleton
@@ -41,7 +42,6 @@ FIGURE_COLOUR_LOGIT = 4.0  # colours are trusted more, as the limbs sample them 
 LEAST_AXIS = 0.33  # of the box's longer side
 INSIDE, OUTSIDE = range(2)  # the two histograms
 _WHOLE = (0.0, 0.0, 1.0, 1.0)
-_NO_KEYPOINTS = np.zeros((0, 0, 3), np.float32)
 _NO_MASKS = np.zeros((0, 2, 2), np.float32)
 
 
@@ -75,7 +75,7 @@ def refine_masks(
     by_verifier = _Drawn(_NO_MASKS, verified.boxes)
     if verified.masks is not None and verified.mask_boxes is not None:
         by_verifier = _Drawn(np.ascontiguousarray(verified.masks), verified.mask_boxes)
-    keypoints = _NO_KEYPOINTS if verified.keypoints is None else verified.keypoints
+    keypoints = NO_KEYPOINTS if verified.keypoints is None else verified.keypoints
     figures = _Figures(keypoints, skeleton.limbs, skeleton.radii, skeleton.axis)
     return _refine(pyramid, _Drawn(mode_masks, verified.boxes), by_verifier, figures)
 

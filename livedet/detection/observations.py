@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from livedet.arrays import Bytes, Floats
 from livedet.boxes import NO_BOXES, Boxes
+from livedet.detection.alignment import NO_KEYPOINTS, Keypoints
 
 
 class Search(NamedTuple):
@@ -11,7 +12,9 @@ class Search(NamedTuple):
 
     everywhere: bool = True
     areas: Boxes = NO_BOXES  # if not everywhere: for any object that could reach into these
+    small_areas: Boxes = NO_BOXES  # for objects under the usual sizes, whether everywhere or not
     expected: Boxes = NO_BOXES  # where objects should be, which is always checked
+    keypoints: Keypoints = NO_KEYPOINTS  # theirs, from which a model that has them follows each
     near: Boxes = NO_BOXES  # those of them that may have strayed, in place or in size
     least_evidence: float = 0.0  # fainter objects are left out,
     least_new_evidence: float = 0.0  # and so may these be, unless they were expected

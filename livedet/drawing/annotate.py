@@ -62,7 +62,7 @@ def draw(
         if masks and x1 > x0 and y1 > y0:
             _draw_mask(canvas, soft_mask, box, colour, line)
         if keypoints and len(found.keypoints):
-            thickness = min(max(round(max(x1 - x0, y1 - y0) / BOX_TO_BONE), 1), 2 * line)
+            thickness = min(round(max(x1 - x0, y1 - y0) / BOX_TO_BONE), 2 * line)
             draw_skeleton(canvas, found.keypoints, detections.bones, colour, thickness)
         if boxes:
             cv2.rectangle(canvas, (x0, y0), (x1 - 1, y1 - 1), (*colour, 255), line)

@@ -21,7 +21,10 @@ def draw_skeleton(
     colour: tuple[int, int, int],
     line: int,
 ) -> None:
-    """White bones `line` pixels thick, and a dot of the colour on each of (K, 3) keypoints."""
+    """White bones `line` pixels thick, and a dot of the colour on each of (K, 3) keypoints.
+
+    At 0, for an object that they would hide, there are only hairlines.
+    """
     centres = keypoints[:, :2].clip(-FARTHEST, FARTHEST) - 0.5  # as OpenCV counts them
     points = np.rint(centres * 2**FRACTION).astype(np.int32)
     segments = list(points[np.array(bones, int).reshape(-1, 2)])
@@ -32,5 +35,5 @@ def draw_skeleton(
         (dots, RIM, 2 * line + 3),
         (dots, (*colour, 255), 2 * line + 1),
     )
-    for lines, paint, thickness in strokes:
+    for lines, paint, thickness in strokes if line else [(segments, BONE, 1)]:
         cv2.polylines(canvas, lines, False, paint, thickness, cv2.LINE_AA, FRACTION)

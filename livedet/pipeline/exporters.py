@@ -21,7 +21,7 @@ from typing import Any, Protocol
 
 from livedet.arrays import Floats
 from livedet.boxes import Boxes
-from livedet.detection.detections import Detections
+from livedet.detection.detections import Detection, Detections
 from livedet.errors import LivedetError
 from livedet.io.sinks import Sink
 from livedet.io.tables import TableWriter
@@ -39,6 +39,7 @@ class Footage:
     mirrored: bool  # the user says that it is a mirror image
     pose_names: tuple[str, ...]
     lead: float = 0.0  # seconds that a player plays before the first frame, if the sound is earlier
+    regions: tuple[str, ...] = ()  # the names of the parts that are searched, if not the whole
 
 
 class Exporter(Protocol):
@@ -54,6 +55,10 @@ Factory = Callable[..., Exporter]
 
 def _rounded(values: Floats, digits: int = 1) -> list[Any]:
     return values.astype(float).round(digits).tolist()
+
+
+def _region_of(one: Detection) -> dict[str, str]:
+    return {"region": one.region} if one.region else {}
 
 
 class _TextExporter:
@@ -104,6 +109,7 @@ class JsonLines(_TextExporter):
                 "outline": _rounded(outline),
                 "keypoints": _rounded(one.keypoints),
             }
+            | _region_of(one)
             for one, outline in zip(found, found.outlines(), strict=True)
         ]
         line = {"frame": shot.number, "time": round(shot.time, 6), "detections": detections}
@@ -113,14 +119,15 @@ class JsonLines(_TextExporter):
 class Csv(_TextExporter):
     def begin(self, footage: Footage) -> None:
         header = ["frame", "time", "track", "x0", "y0", "x1", "y1", "score", "mode", "label"]
-        self._table = TableWriter(self.file, [*header, *footage.pose_names])
+        region = ["region"] if footage.regions else []
+        self._table = TableWriter(self.file, [*header, *footage.pose_names, *region])
 
     def add(self, shot: Shot, found: Detections) -> None:
         for one in found:
             when = [shot.number, round(shot.time, 6)]
             where = [one.track_id, *_rounded(one.xyxy)]
             what = [round(one.score, 4), one.mode, one.label, *_rounded(one.pose, 3)]
-            self._table.write([*when, *where, *what])
+            self._table.write([*when, *where, *what, *_region_of(one).values()])
 
 
 def _xywh(box: Boxes) -> list[float]:
@@ -141,7 +148,7 @@ class CocoResults(_TextExporter):
                 "score": round(one.score, 4),
                 "track_id": one.track_id,
                 "label": one.label,
-            }
+            } | _region_of(one)
             if len(outline) >= 3:
                 result["segmentation"] = [_rounded(outline.ravel())]
             if len(one.keypoints):

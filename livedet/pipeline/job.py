@@ -21,6 +21,7 @@ from livedet.io.video.opening import open_source
 from livedet.io.video.writer import FORMATS
 from livedet.model.model import locate
 from livedet.pipeline.drafts import Drafts
+from livedet.pipeline.finding import USUAL, Method
 from livedet.pipeline.ledger import Entry, Ledger, Origin
 from livedet.pipeline.outputs import Outputs
 from livedet.pipeline.process import write_drafts
@@ -36,6 +37,7 @@ class Settings:
     model: str = "hands"
     detector: Mapping[str, Any] = field(default_factory=dict)  # keywords for `Detector`
     options: Mapping[str, str] = field(default_factory=dict)  # for the exporters
+    method: Method = USUAL
     mirrored: bool = False
     start: float = 0
     end: float = math.inf
@@ -117,7 +119,7 @@ def _redo(job: Job, ledger: Ledger, origin: Origin) -> None:
     detector = _detector(settings.model, json.dumps(settings.detector), job.stamp)
     with Drafts(job.outputs.files, job.owner) as drafts:
         with open_source(job.source, settings.start, settings.end) as source:
-            outcome = write_drafts(source, detector, job.outputs, drafts)
+            outcome = write_drafts(source, detector, job.outputs, drafts, method=settings.method)
         for path in job.outputs.files:
             ledger.coming[path.name] = Entry(origin, version_of(drafts[path]))
         ledger.frames = outcome.frames

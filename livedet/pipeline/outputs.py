@@ -117,13 +117,14 @@ class OpenOutputs:
             if not failure:
                 raise
 
-    def open(self, first: Shot, pose_names: tuple[str, ...]) -> None:
+    def open(self, first: Shot, pose_names: tuple[str, ...], regions: tuple[str, ...]) -> None:
         footage = Footage(
             path=self._source.path,
             rate=float(self._source.rate),
             mirrored=self._outputs.mirrored,
             pose_names=pose_names,
             lead=self._source.lead,
+            regions=regions,
         )
         for path in self._outputs.exports:
             with _blaming(path, self._draft(path)):

@@ -12,10 +12,10 @@ from livedet.errors import LivedetError
 from livedet.io.video.source import Shot, Source
 from livedet.io.video.window import Window
 from livedet.pipeline.drafts import Drafts, safeguarded
+from livedet.pipeline.finding import USUAL, Method, find
 from livedet.pipeline.outputs import OpenOutputs, Outputs
 from livedet.pipeline.overlap import prefetch
 from livedet.pipeline.viewer import Viewer
-from livedet.tracking.tracker import Tracker
 
 
 @dataclass
@@ -32,6 +32,8 @@ def process(
     detector: Detector,
     outputs: Outputs,
     window: Window | None = None,
+    *,
+    method: Method = USUAL,
     advance: Callable[[Shot], object] = lambda _: None,
 ) -> Outcome:
     """Run to the source's end, or until its `stop` is set, and then close it.
@@ -39,7 +41,7 @@ def process(
     `advance` hears of each shot that is done.
     """
     with source, Drafts(outputs.files) as drafts:
-        outcome = write_drafts(source, detector, outputs, drafts, window=window, advance=advance)
+        outcome = write_drafts(source, detector, outputs, drafts, window=window, method=method, advance=advance)
         if outcome.whole:
             drafts.publish()
         elif not outcome.frames:
@@ -55,11 +57,11 @@ def write_drafts(
     drafts: Drafts,
     *,
     window: Window | None = None,
+    method: Method = USUAL,
     advance: Callable[[Shot], object] = lambda _: None,
 ) -> Outcome:
     """As `process`, but the source stays open, and the files keep their partial names."""
     outcome = Outcome(losses=source.losses)
-    tracker = Tracker(detector)
     viewer = window and Viewer(window, detector, source, hold=source.still)
     with contextlib.ExitStack() as stack:
         opened = stack.enter_context(OpenOutputs(outputs, drafts, source))
@@ -75,11 +77,10 @@ def write_drafts(
                 return outcome
             raise LivedetError(f"{source.name} gave no frame")
         pose_names = tuple(detector.model.modes.pose_names.tolist())
-        opened.open(first, pose_names)
+        opened.open(first, pose_names, tuple(region.name for region in method.regions))
         drafts.keep = not source.repeatable
-        for shot in itertools.chain([first], shots):
-            began = time.monotonic()
-            found = detector(shot.picture) if source.still else tracker(shot.picture, shot.time)
+        began = time.monotonic()
+        for shot, found in find(itertools.chain([first], shots), source, detector, method):
             try:
                 opened.export(shot, found)
                 if viewer and not viewer.show(shot, found, began):
@@ -91,6 +92,7 @@ def write_drafts(
             advance(shot)
             if source.stop.is_set():
                 break
+            began = time.monotonic()
         # Being stopped is the normal end of a live source, and of a picture in a window.
         outcome.whole = source.live or source.still or not source.stop.is_set()
     return outcome

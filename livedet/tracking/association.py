@@ -5,9 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from livedet.arrays import Floats
 from livedet.boxes import Boxes
 from livedet.detection.observations import Observation
+from livedet.tracking.settings import USUAL_PERIOD
 from livedet.tracking.track import Track
+
+MATCH_GAIN = 3.0  # less its cost; a higher one would break a good match to make two poor ones
+LEAST_GAIN = 0.01
 
 
 class _Place(NamedTuple):
@@ -32,34 +37,67 @@ def touching(boxes: Boxes, reach: float) -> list[bool]:
     return [count > 0 for count in neighbours]
 
 
-def _gain(track: Track, expected: _Place, seen: Observation, place: _Place) -> float:
-    """How good a match this is, or 0. Place, size and evidence can forbid it; looks cannot."""
+def _shape_distance(first: Floats, second: Floats) -> float:
+    """In pixels, between keypoints whose means are made to coincide."""
+    apart = first[:, :2] - second[:, :2]
+    return math.sqrt(apart.var(0).sum())
+
+
+def _looks_cost(track: Track, seen: Observation) -> float:
+    """Against how it looked when it was last clear of others."""
     settings = track.settings
-    distance = abs(expected.centre - place.centre) / max(expected.size, place.size)
-    log_ratio = abs(math.log(place.size / expected.size))
-    cost = distance / (1 + settings.wander * track.age) + log_ratio / 2
+    trailing = seen.mode_scores.max() - seen.mode_scores[track.clear_mode]
+    cost = settings.appearance_cost * float(trailing)
+    if len(seen.keypoints):
+        distance = _shape_distance(track.clear_keypoints, seen.keypoints) / track.size
+        cost += settings.keypoint_cost * distance
+    return settings.max_appearance_cost * cost / (cost + settings.max_appearance_cost)
+
+
+def _distances(track: Track, seen: Observation, elapsed: float) -> tuple[float, float]:
+    """From what was expected: in place, and in log size."""
+    place = _Place.of(seen.box)
+    size = track.size
+    distance = abs(track.centre + track.step(elapsed) - place.centre) / max(size, place.size)
+    return distance, abs(math.log(place.size / size))
+
+
+def _may_match(track: Track, seen: Observation, elapsed: float) -> bool:
+    """Place, size and evidence can forbid it; looks cannot."""
+    settings = track.settings
+    distance, log_ratio = _distances(track, seen, elapsed)
+    unseen = min(track.age, settings.max_age) + max(elapsed - USUAL_PERIOD, 0)
+    cost = distance / (1 + settings.wander * unseen) + log_ratio / 2
     cost += settings.faint_cost * max(-seen.evidence, 0)
-    if track.tentative:
-        cost += settings.tentative_cost
-    if cost >= settings.max_cost or log_ratio >= math.log(settings.max_size_ratio):
-        return 0
-    trailing = seen.mode_scores.max() - seen.mode_scores[track.mode]
-    cost += min(settings.appearance_cost * trailing, settings.max_appearance_cost)
+    cost += settings.tentative_cost if track.tentative else 0
+    return cost < settings.max_cost and log_ratio < math.log(settings.max_size_ratio)
+
+
+def _cost(track: Track, seen: Observation, elapsed: float) -> float:
+    """Where tracks compete."""
+    settings = track.settings
+    distance, log_ratio = _distances(track, seen, elapsed)
+    cost = distance + log_ratio / 2 + _looks_cost(track, seen)
+    cost += settings.faint_cost * max(-seen.evidence, 0)
     cost += min(settings.age_cost * track.age, settings.max_age_cost)
-    return settings.max_cost + settings.max_appearance_cost - cost
+    return cost + (settings.max_cost if track.tentative else 0)
 
 
-def match(tracks: list[Track], expected: Boxes, seen: list[Observation]) -> dict[int, int]:
+def match(tracks: list[Track], seen: list[Observation], elapsed: float) -> dict[int, int]:
     """For each track that was seen, the number of its observation, by the Hungarian method."""
-    places = [_Place.of(observation.box) for observation in seen]
-    gains = np.zeros((len(tracks), len(seen)))
-    for i, track in enumerate(tracks):
-        predicted = _Place.of(expected[i])
-        for j, observation in enumerate(seen):
-            gains[i, j] = _gain(track, predicted, observation, places[j])
-    rows, columns = np.nonzero(gains > 0)
-    if len(set(rows)) < len(rows) or len(set(columns)) < len(columns):
-        from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
+    pairs = [
+        (i, j)
+        for i, track in enumerate(tracks)
+        for j, observation in enumerate(seen)
+        if _may_match(track, observation, elapsed)
+    ]
+    matched = dict(pairs)
+    if len(pairs) == len(set(matched.values())):  # nothing is contested
+        return matched
+    from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
 
-        rows, columns = linear_sum_assignment(gains, maximize=True)
+    gains = np.zeros((len(tracks), len(seen)))
+    for i, j in pairs:
+        gains[i, j] = max(MATCH_GAIN - _cost(tracks[i], seen[j], elapsed), LEAST_GAIN)
+    rows, columns = linear_sum_assignment(gains, maximize=True)
     return {i: j for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if gains[i, j] > 0}

@@ -7,6 +7,7 @@ from livedet.arrays import Bytes
 from livedet.boxes import NO_BOXES, Boxes
 from livedet.features.pyramid import Pyramid, crop
 
+Part = tuple[slice, slice]  # rows and columns
 THUMBNAIL = 48  # pixels a side, whatever the frame's shape
 CHANGED = 9  # grey levels, in any colour; averaging has removed the sensor's noise by now
 CUT_CHANGE = 22  # a cut changes the mean pixel by more grey levels
@@ -28,10 +29,26 @@ def is_cut(before: Bytes, after: Bytes) -> bool:
     return bool(cv2.matchTemplate(first, second, cv2.TM_CCOEFF_NORMED)[0, 0] < CUT_CORRELATION)
 
 
+def changed_pixels(before: Bytes, after: Bytes, by: int = CHANGED) -> Bytes:
+    """255 where they differ, and 0 elsewhere."""
+    same = cv2.inRange(cv2.absdiff(before, after), (0,) * 4, (by,) * 4)
+    return np.asarray(cv2.bitwise_not(same))
+
+
+def part_round(centre: complex, reach: float, frame_size: tuple[int, int]) -> Part:
+    """Of a thumbnail: what lies within `reach` frame pixels of a point, across and down."""
+    width, height = frame_size
+    spans = []
+    for middle, length in ((centre.imag, height), (centre.real, width)):
+        start = round((middle - reach) / length * THUMBNAIL)
+        stop = round((middle + reach) / length * THUMBNAIL)
+        spans.append(slice(max(start, 0), max(stop, 0)))
+    return spans[0], spans[1]
+
+
 def changed_area(before: Bytes, after: Bytes, frame_size: tuple[int, int]) -> Boxes:
     """No box, or the one round all that has changed."""
-    same = cv2.inRange(cv2.absdiff(before, after), (0,) * 4, (CHANGED,) * 4)
-    x, y, width, height = cv2.boundingRect(cv2.bitwise_not(same))
+    x, y, width, height = cv2.boundingRect(changed_pixels(before, after))
     if not width:
         return NO_BOXES
     box = np.array([[x - 1, y - 1, x + width + 1, y + height + 1]]) / THUMBNAIL

@@ -2,67 +2,89 @@
 
 from dataclasses import dataclass
 
-RATE = 30  # a step of time is 1/RATE s: a frame, where the caller gives no times
+USUAL_PERIOD = 1 / 30  # seconds between frames, where the caller gives no times
+ROUNDING = 1e-6  # seconds by which two times can differ and still be the same
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrackerSettings:
-    """Times are in steps, and distances in sizes of the object.
+    """Times are in seconds, and distances in sizes of the object.
 
-    A detection's *evidence* is its log odds less those of the threshold. A track's *confidence* is
-    its evidence over time, plus a bonus for moving.
+    A detection's *evidence* is its log odds less those of the threshold. A *lag* is the time over
+    which the past's weight in an average falls to 1/e.
     """
 
     # Where to look. Shorter intervals find a new object sooner, and cost time.
-    full_scan_every: int = 30  # frames
-    change_scan_every: int = 3  # frames between scans of what has changed
-    full_scan_after: float = 60.0  # a longer gap; tracks stay, as a file may have held its picture
+    full_scan_every: float = 1.0
+    change_scan_every: float = 0.09  # between scans of what has changed
+    sparse: float = 0.14  # after so long a gap, a frame is scanned and judged as a single one is
+    sudden_change: int = 35  # grey levels from one frame to the next, which bring a scan forward
+    sudden_shares: tuple[float, float] = (0.003, 0.12)  # if they cover so much of the picture,
+    sudden_beyond: float = 1.0  # further than this from every track's centre
     settled_evidence: float = 1.5  # a track with more, and
-    settled_motion: float = 0.1  # less motion, is verified in place with no scan round it
+    settled_speed: float = 0.25  # less speed, is verified in place with no scan round it
+
+    # The search for small objects. It is rationed in frame areas, and goes where the picture moves.
+    idle_ration: float = 3.5  # a second, while nothing is followed
+    busy_ration: float = 0.3  # and while something is
+    busy_savings: float = 0.15  # the most that is then saved up; otherwise it is a whole frame
+    most_at_once: float = 0.35  # in one frame
+    own_motion: float = 2.0  # what moves this near a large object is taken for part of it
+    haunt_reach: float = 2.5  # this far round a small object, all that changes is scanned
+    haunt_for: float = 5.0  # and for so long after it has gone
+    small_cost: float = 2.0  # more evidence that a small object needs, unless it is near another
 
     # Birth and death. Higher limits give fewer false tracks, and later or broken true ones.
-    start_above: float = -1.0  # evidence that starts a hidden track, and confidence that keeps it
-    continue_above: float = -3.0  # evidence that can still continue a track
-    confirm_above: float = 1.1  # confidence at which a track is shown
-    hide_below: float = 0.6  # and at which it is hidden again
-    max_coast: float = 2.5  # how long an unseen track is still shown
-    max_age: float = 15.0  # and how long it keeps its id
+    start_above: float = -1.0  # evidence that starts a hidden track, and keeps it
+    continue_above: float = -3.5  # evidence that can continue a track that has been shown
+    sure_above: float = 1.5  # evidence that shows a track at once; less needs a second frame
+    resume_above: float = -1.0  # evidence that shows a trusted track again
+    hide_below: float = -0.3  # recent evidence that hides a track,
+    credit: float = 0.9  # less so much for each unit of its trust
+    max_coast: float = 0.075  # how long an unseen track is still shown
+    max_age: float = 0.5  # and how long it keeps its id,
+    max_occluded_age: float = 3.0  # or if it is behind another object
     coast_inside: float = 0.9  # the share of its box that must be in the frame meanwhile
-    part_inside: float = 0.55  # a new box with this share on a shown object is a part of that
+    part_inside: float = 0.85  # a new box with this share on a shown object is a part of that
+    occluded_inside: float = 0.3  # an unseen track with this share on another object is behind it,
+    hidden_within: float = 0.3  # and is taken to stay so near its centre
 
-    # Confidence. Longer memories make it steadier, and slower to change.
-    max_evidence: float = 3.0  # that one frame can give
-    memory: float = 0.5  # the share of its recent evidence that a track keeps each frame
-    long_memory: float = 0.92  # the same for its long-run evidence
-    long_share: float = 0.5  # of its confidence, which rests on the long run
+    # Evidence over time. Longer lags make it steadier, and slower to change.
+    max_evidence: float = 7.0  # that one frame can give
+    proof: float = 2.5  # evidence over this earns trust; false objects seldom reach it
+    recent_lag: float = 0.05
+    trust_lags: tuple[float, float] = (0.15, 3.0)  # as evidence rises, and as it falls
     miss_cost: float = 1.5  # evidence lost in a frame without a detection
-    occluded_inside: float = 0.3  # a miss is free if this share lies behind another object
-    motion_bonus: float = 3.5  # false objects are mostly parts of the still scene
-    full_motion_speed: float = 0.08  # the speed that earns all of that bonus
-    motion_rate: float = 0.2  # how soon it does
 
-    # Association. A match costs the distance between the expected and the observed centre.
+    # Association. A match costs the distance between the expected and the observed object.
     max_cost: float = 1.3  # higher follows faster objects, and confuses near ones
-    wander: float = 0.15  # how much further a track may be for each step that it is unseen
+    wander: float = 4.5  # how much further a track may be for each second that it is unseen
     max_size_ratio: float = 2.2
-    faint_cost: float = 0.25  # for each unit of evidence under the threshold
+    faint_cost: float = 0.2  # for each unit of evidence under the threshold
     tentative_cost: float = 0.3  # for a track that has never been shown
+    keypoint_cost: float = 1.0  # for each unit between the keypoints, once the centres coincide
     appearance_cost: float = 0.06  # for each unit by which the track's mode trails the best
-    max_appearance_cost: float = 0.6
-    age_cost: float = 0.01  # for each step unseen, so that a fresher track wins a tie
+    max_appearance_cost: float = 1.5
+    age_cost: float = 0.3  # for each second unseen, so that a fresher track wins a tie
     max_age_cost: float = 0.1
     touching: float = 0.8  # objects this close can be detected as one
 
-    # Smoothing. A gain is the weight of the new observation: at rest, and in motion.
-    still_below: float = 0.02  # a box whose sides move less is at rest
+    # Smoothing. Each has two lags: at rest, and in motion.
+    still_below: float = 0.02  # what has moved less since the last frame is at rest
     moving_above: float = 0.1  # and more, in motion
-    box_gain: tuple[float, float] = (0.2, 0.9)
-    keypoint_gain: tuple[float, float] = (0.3, 1.0)
-    mask_gain: tuple[float, float] = (0.1, 1.0)  # its root is used
-    mode_gain: tuple[float, float] = (0.15, 0.55)
-    velocity_gain: float = 0.6
-    touching_velocity_gain: float = 0.05  # a box beside another object may span both
-    coast_damping: float = 0.6  # the share of its velocity that an unseen track keeps
-    max_extrapolation: float = 3.0  # the longest time over which a velocity is trusted
+    box_lags: tuple[float, float] = (0.15, 0.014)
+    keypoint_lags: tuple[float, float] = (0.15, 0.005)
+    mask_lags: tuple[float, float] = (0.09, 0.005)
+    mode_lags: tuple[float, float] = (0.15, 0.015)
+    velocity_lag: float = 0.036
+    touching_velocity_lag: float = 0.65  # without keypoints, a box beside another may span both
+    coast_lag: float = 0.065  # of an unseen track's velocity
+    max_extrapolation: float = 0.1  # the longest time over which a velocity is trusted
     mode_hysteresis: float = 0.5  # the score by which a mode must beat the track's own
     label_hysteresis: float = 1.0  # and more, if its label differs
+
+    # Looking ahead in a file.
+    look_ahead: float = 0.4
+    most_held: int = 24  # frames, whatever their rate
+    briefest: float = 0.12  # a track that is seen for less time is never reported
+    trace_above: float = -1.5  # evidence with which a new track is followed back in time

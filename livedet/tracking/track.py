@@ -1,22 +1,53 @@
 """One object over time: where it is going, and what the frames so far say about it."""
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from livedet.arrays import Floats, Strings
-from livedet.boxes import Boxes, centres
+from livedet.arrays import Bytes, Floats, Strings
+from livedet.boxes import Boxes
 from livedet.detection.observations import Observation
-from livedet.tracking.settings import TrackerSettings
+from livedet.tracking.settings import USUAL_PERIOD, TrackerSettings
 
 TENTATIVE = -1  # the id of a track that has never been shown
-SHORTEST_STEP = 0.2  # of time, over which a velocity is measured; frames may share a timestamp
+SHORTEST_STEP = 0.007  # seconds; frames may share a timestamp
 
 
-def _gain(at_rest_and_moving: tuple[float, float], pace: float) -> float:
-    at_rest, moving = at_rest_and_moving
+class State(NamedTuple):
+    """A track in one frame."""
+
+    id: int
+    box: Boxes
+    log_odds: float
+    mode: int
+    mask: Bytes
+    keypoints: Floats
+    seen: bool  # not merely expected
+
+
+def _gain(lag: float, elapsed: float) -> float:
+    """The weight of a new observation in an average."""
+    return 1 - math.exp(-max(elapsed, SHORTEST_STEP) / lag)
+
+
+def _gains(lags: tuple[float, float], elapsed: float) -> tuple[float, float]:
+    at_rest, moving = lags
+    return _gain(at_rest, elapsed), _gain(moving, elapsed)
+
+
+def _paced_gain(lags: tuple[float, float], elapsed: float, pace: float) -> float:
+    at_rest, moving = _gains(lags, elapsed)
     return at_rest + (moving - at_rest) * pace
+
+
+def _moved_box(box: Boxes, step: complex) -> Boxes:
+    return box + np.array([step.real, step.imag] * 2, np.float32)
+
+
+def _moved_keypoints(keypoints: Floats, step: complex) -> Floats:
+    return keypoints + np.array([step.real, step.imag, 0], np.float32)
 
 
 class Track:
@@ -29,16 +60,21 @@ class Track:
         self.id = TENTATIVE
         self.shown = False
         self.age = 0.0  # the time since it was last seen
+        self.occluder: Track | None = None  # behind which it is hidden
         self.hits = 1
         self.box = first.box
-        self.velocity: Floats = np.zeros(4, np.float32)  # of the box's four sides
-        self.motion = 0.0  # how much it has moved of late, from 0 to 1
+        self.velocity = 0j  # pixels a second, across and down
         self.log_odds = first.log_odds  # unlike the evidence, they owe nothing to the threshold
-        self.evidence = self.long_run_evidence = min(first.evidence, settings.max_evidence)
+        self.last_evidence = min(first.evidence, settings.max_evidence)
+        self.evidence = self.last_evidence  # of late
+        self.trust = 0.0  # the best evidence that it has kept up, which fades slowly
         self.mode_scores = first.mode_scores
         self.mode = int(first.mode_scores.argmax())
         self.mask = first.mask
         self.keypoints = first.keypoints
+        self.clear_mode = self.mode  # when it last touched no other
+        self.clear_keypoints = self.keypoints
+        self._update_trust(USUAL_PERIOD)
 
     @property
     def tentative(self) -> bool:
@@ -47,97 +83,149 @@ class Track:
     @property
     def size(self) -> float:
         x0, y0, x1, y1 = self.box.tolist()
-        return max(x1 - x0, y1 - y0)
+        return max(x1 - x0, y1 - y0, 1)
 
     @property
-    def confidence(self) -> float:
-        share = self.settings.long_share
-        evidence = (1 - share) * self.evidence + share * self.long_run_evidence
-        return evidence + self.settings.motion_bonus * self.motion
+    def centre(self) -> complex:
+        x0, y0, x1, y1 = self.box.tolist()
+        return complex(x0 + x1, y0 + y1) / 2
 
     @property
     def settled(self) -> bool:
         """Whether it is clear and at rest."""
         clear = self.evidence >= self.settings.settled_evidence
-        return clear and self.motion <= self.settings.settled_motion and self.age <= 0
+        slow = abs(self.velocity) <= self.settings.settled_speed * self.size
+        return clear and slow and not self.age
 
     @property
     def worth_keeping(self) -> bool:
+        settings = self.settings
         if self.age:
-            return not self.tentative and self.age <= self.settings.max_age
-        return self.shown or self.confidence > self.settings.start_above
+            longest = settings.max_occluded_age if self.occluder else settings.max_age
+            return not self.tentative and self.age <= longest
+        return self.shown or self.evidence + settings.credit * self.trust > settings.start_above
+
+    def state(self) -> State:
+        return State(
+            self.id, self.box, self.log_odds, self.mode, self.mask, self.keypoints, not self.age
+        )
+
+    def step(self, elapsed: float) -> complex:
+        """How far it should move."""
+        return self.velocity * min(elapsed, self.settings.max_extrapolation)
 
     def predict(self, elapsed: float) -> Boxes:
-        return self.box + self.velocity * min(elapsed, self.settings.max_extrapolation)
+        return _moved_box(self.box, self.step(elapsed))
 
-    def decide(self) -> None:
-        """Whether to show it. What is shown gets the benefit of the doubt."""
+    def predict_keypoints(self, elapsed: float) -> Floats:
+        return _moved_keypoints(self.keypoints, self.step(elapsed))
+
+    def decide(self, alone: bool, handicap: float = 0) -> None:
+        """Whether to show it. What has been sure gets the benefit of the doubt.
+
+        A frame that stands `alone` has no neighbours to wait for. A track that has never been
+        shown needs `handicap` more evidence.
+        """
         settings = self.settings
-        if self.shown:
-            self.shown = self.confidence > settings.hide_below and self.age < settings.max_coast
+        doubt = settings.credit * self.trust
+        believed = self.evidence + doubt > settings.hide_below
+        if self.age:
+            self.shown &= believed and self.age < settings.max_coast and not self.occluder
+        elif self.shown:
+            self.shown = believed or self.last_evidence >= 0
+        elif not self.tentative:
+            self.shown = self.last_evidence >= max(settings.resume_above, -doubt)
         else:
-            self.shown = self.confidence > settings.confirm_above and not self.age
+            confirmed = alone or (self.hits > 1 and self.evidence >= handicap)
+            self.shown = self.last_evidence >= handicap + (0 if confirmed else settings.sure_above)
 
-    def coast(self, elapsed: float, occluded: bool) -> None:
-        """Go on unseen. One that is behind another object is not doubted for it."""
-        predicted = self.predict(elapsed)
-        self.keypoints = self.keypoints + np.append(centres(predicted - self.box), np.float32(0))
-        self.box = predicted
-        self.age += elapsed
-        if not occluded:
-            self.velocity = self.velocity * self.settings.coast_damping
-            self.evidence -= self.settings.miss_cost
-            self.log_odds -= self.settings.miss_cost
+    def coast(self, elapsed: float, occluder: "Track | None") -> None:
+        """Go on unseen. One that is behind another object stays with it, and is not doubted."""
+        settings = self.settings
+        step = self.step(elapsed)
+        self.age += max(elapsed, SHORTEST_STEP)
+        self.occluder = occluder
+        if occluder is None:
+            self.velocity *= 1 - _gain(settings.coast_lag, elapsed)
+            self.evidence -= settings.miss_cost
+            self.log_odds -= settings.miss_cost
+        else:
+            offset = self.centre + step - occluder.centre
+            furthest = settings.hidden_within * occluder.size
+            if abs(offset) > furthest:  # it would have come into view
+                step -= offset * (1 - furthest / abs(offset))
+                self.velocity = occluder.velocity
+        self.keypoints = _moved_keypoints(self.keypoints, step)
+        self.box = _moved_box(self.box, step)
 
     def update(self, seen: Observation, elapsed: float, touching: bool) -> None:
         """The more it has moved, the less the past counts."""
+        settings = self.settings
         self.hits += 1
-        pace = self._update_box(seen.box, elapsed, touching)
-        self._update_keypoints(seen.keypoints)
-        self._update_confidence(seen)
-        self._update_mode(seen.mode_scores, pace)
-        gain = math.sqrt(_gain(self.settings.mask_gain, pace))
+        pace = self._update_keypoints(seen.keypoints, elapsed)
+        pace = max(self._update_box(seen.box, elapsed, touching), pace)
+        self._update_evidence(seen, elapsed)
+        self._update_mode(seen.mode_scores, _paced_gain(settings.mode_lags, elapsed, pace))
+        gain = _paced_gain(settings.mask_lags, elapsed, pace)
         self.mask = np.asarray(cv2.addWeighted(self.mask, 1 - gain, seen.mask, gain, 0))
+        if not touching:
+            self.clear_mode = self.mode
+            self.clear_keypoints = self.keypoints
         self.age = 0
+        self.occluder = None
+
+    def _pace(self, pixels: float) -> float:
+        """0 at rest, and 1 in clear motion."""
+        settings = self.settings
+        beyond = pixels / self.size - settings.still_below
+        return min(max(beyond / (settings.moving_above - settings.still_below), 0), 1)
 
     def _update_box(self, box: Boxes, elapsed: float, touching: bool) -> float:
-        """Returns its pace: 0 at rest, and 1 in clear motion."""
+        """Returns its pace."""
         settings = self.settings
         x0, y0, x1, y1 = (box - self.box).tolist()
-        moved = max(abs(x0), abs(y0), abs(x1), abs(y1)) / self.size
-        pace = (moved - settings.still_below) / (settings.moving_above - settings.still_below)
-        pace = min(max(pace, 0), 1)
+        pace = self._pace(max(abs(x0), abs(y0), abs(x1), abs(y1)))
         predicted = self.predict(elapsed)
-        self.box = predicted + (box - predicted) * _gain(settings.box_gain, pace)
-        if not self.age:
-            shift = np.array([x0 + x1, y0 + y1] * 2, np.float32)  # twice the centre's
-            measured = shift * (pace / 2 / max(elapsed, SHORTEST_STEP))
-            gain = settings.touching_velocity_gain if touching else settings.velocity_gain
-            self.velocity = self.velocity + (measured - self.velocity) * gain
+        self.box = predicted + (box - predicted) * _paced_gain(settings.box_lags, elapsed, pace)
+        if elapsed >= settings.sparse:
+            self.velocity = 0j
+        elif not self.age:
+            measured = complex(x0 + x1, y0 + y1) / 2 * pace / max(elapsed, SHORTEST_STEP)
+            doubtful = touching and not len(self.keypoints)
+            lag = settings.touching_velocity_lag if doubtful else settings.velocity_lag
+            self.velocity += (measured - self.velocity) * _gain(lag, elapsed)
         return pace
 
-    def _update_keypoints(self, keypoints: Floats) -> None:
-        """Each has a pace of its own, as a finger may move while its hand is at rest."""
+    def _update_keypoints(self, keypoints: Floats, elapsed: float) -> float:
+        """Each has a pace of its own, as a finger may move while its hand is at rest.
+
+        Returns the fastest one's.
+        """
+        if not len(keypoints):
+            return 0
         settings = self.settings
+        size = self.size
         steps = keypoints - self.keypoints
-        moved = np.hypot(steps[:, :1], steps[:, 1:2]) / self.size
-        limits = settings.still_below, settings.moving_above
-        gain = np.interp(moved, limits, settings.keypoint_gain).astype(np.float32)
-        self.keypoints = self.keypoints + steps * gain
+        moved = np.hypot(steps[:, :1], steps[:, 1:2])
+        limits = settings.still_below * size, settings.moving_above * size
+        gain = np.interp(moved, limits, _gains(settings.keypoint_lags, elapsed))
+        self.keypoints = self.keypoints + steps * gain.astype(np.float32)
+        return self._pace(float(moved.max()))
 
-    def _update_confidence(self, seen: Observation) -> None:
-        settings = self.settings
-        evidence = min(seen.evidence, settings.max_evidence)
-        self.evidence += (1 - settings.memory) * (evidence - self.evidence)
-        self.log_odds += (1 - settings.memory) * (seen.log_odds - self.log_odds)
-        slowly = max(1 - settings.long_memory, 1 / self.hits)
-        self.long_run_evidence += slowly * (evidence - self.long_run_evidence)
-        speed = math.hypot(*self.velocity[:2].tolist()) / self.size
-        motion = min(speed / settings.full_motion_speed, 1)
-        self.motion += settings.motion_rate * (motion - self.motion)
+    def _update_evidence(self, seen: Observation, elapsed: float) -> None:
+        gain = _gain(self.settings.recent_lag, elapsed + self.age)
+        self.last_evidence = min(seen.evidence, self.settings.max_evidence)
+        self.evidence += gain * (self.last_evidence - self.evidence)
+        self.log_odds += gain * (seen.log_odds - self.log_odds)
+        self._update_trust(elapsed)
 
-    def _update_mode(self, mode_scores: Floats, pace: float) -> None:
-        gain = max(_gain(self.settings.mode_gain, pace), 1 / self.hits)
+    def _update_trust(self, elapsed: float) -> None:
+        rising, falling = _gains(self.settings.trust_lags, elapsed)
+        change = max(self.last_evidence - self.settings.proof, 0) - self.trust
+        self.trust += change * (rising if change > 0 else falling)
+
+    def _update_mode(self, mode_scores: Floats, gain: float) -> None:
+        gain = max(gain, 1 / self.hits)
         self.mode_scores = self.mode_scores + (mode_scores - self.mode_scores) * gain
         best = int(self.mode_scores.argmax())
         lead = self.settings.mode_hysteresis

@@ -12,8 +12,11 @@ from livedet.detection.masks import SIDE
 from livedet.io.frames import Frame
 from livedet.tracking.change import is_cut, thumbnail
 from livedet.tracking.schedule import Schedule
-from livedet.tracking.settings import RATE, TrackerSettings
+from livedet.tracking.settings import USUAL_PERIOD, TrackerSettings
+from livedet.tracking.track import State
 from livedet.tracking.tracks import Tracks
+
+SMALL = 0.6  # of the usual scan's smallest size: it seldom finds an object under this
 
 
 class Tracker:
@@ -23,45 +26,37 @@ class Tracker:
         self, detector: Detector | None = None, *, settings: TrackerSettings | None = None
     ) -> None:
         self.detector = detector or Detector()
-        self._settings = settings or TrackerSettings()
+        self.settings = settings or TrackerSettings()
         self.reset()
 
     def reset(self) -> None:
         """Forget everything, as before the first frame."""
-        self._tracks = Tracks(self.detector.model.modes.label, self._settings)
+        self._tracks = Tracks(self.detector.model.modes.label, self.settings)
         self._time = 0.0
+        self.scene = 0  # it rises at each cut
         self._frame_size = (-1, -1)  # like no frame's, so that the first one starts a scene
         self._thumbnail: Bytes
         self._schedule: Schedule
 
     def __call__(self, frame: Frame, time: float | None = None) -> Detections:
-        """`time` is in seconds; give it where frames are dropped or unevenly spaced."""
+        """`time` is in seconds; give it where frames are dropped, or are not 30 a second."""
+        return self.describe(self.step(frame, time), self._frame_size)
+
+    def step(self, frame: Frame, time: float | None = None) -> list[State]:
+        """The tracks to show in this frame."""
         if time is not None and not math.isfinite(time):
             raise ValueError(f"a frame's time must be a number of seconds, not {time}")
         pyramid = self.detector.pyramid(frame)
         elapsed = self._advance_clock(time)
-        self._follow_scene(thumbnail(pyramid), (pyramid.width, pyramid.height), elapsed)
+        if self._follow_scene(thumbnail(pyramid), (pyramid.width, pyramid.height), elapsed):
+            elapsed = USUAL_PERIOD
         search = self._schedule.search(self._thumbnail, self._tracks, elapsed)
         observations = self.detector.observe(pyramid, search)
-        self._tracks.update(observations.rows(), elapsed)
-        return self._report()
-
-    def _advance_clock(self, time: float | None) -> float:
-        """Returns the steps since the last frame."""
-        before = self._time
-        self._time = before + 1 / RATE if time is None else time
-        return (self._time - before) * RATE
-
-    def _follow_scene(self, small: Bytes, frame_size: tuple[int, int], elapsed: float) -> None:
-        """A cut, another size, or time that runs backward ends every track."""
-        if frame_size != self._frame_size or elapsed < 0 or is_cut(self._thumbnail, small):
-            self._tracks.end_all()
-            self._schedule = Schedule(self._settings, frame_size)
-        self._frame_size = frame_size
-        self._thumbnail = small
-
-    def _report(self) -> Detections:
+        self._tracks.update(observations.rows(), elapsed, alone=not search.repeated)
         shown = self._tracks.report(self._frame_size, self.detector.max_detections)
+        return [track.state() for track in shown]
+
+    def describe(self, shown: list[State], frame_size: tuple[int, int]) -> Detections:
         boxes = np.array([track.box for track in shown], np.float32).reshape(-1, 4)
         log_odds = np.array([track.log_odds for track in shown], np.float32)
         keypoints = np.array([track.keypoints for track in shown], np.float32)
@@ -69,11 +64,29 @@ class Tracker:
             self.detector.model.modes,
             self.detector.calibration,
             self.detector.skeleton,
-            boxes=clipped(boxes, *self._frame_size),
+            boxes=clipped(boxes, *frame_size),
             margin=self.detector.calibration.margins_at(log_odds),
             mode=np.array([track.mode for track in shown], np.intp),
             masks=np.array([track.mask for track in shown], np.uint8).reshape(-1, SIDE, SIDE),
             keypoints=keypoints.reshape(len(shown), len(self.detector.skeleton), 3),
             track_id=np.array([track.id for track in shown], np.intp),
-            frame_size=self._frame_size,
+            frame_size=frame_size,
         )
+
+    def _advance_clock(self, time: float | None) -> float:
+        """Returns the seconds since the last frame."""
+        before = self._time
+        self._time = before + USUAL_PERIOD if time is None else time
+        return self._time - before
+
+    def _follow_scene(self, small: Bytes, frame_size: tuple[int, int], elapsed: float) -> bool:
+        """Whether a scene starts: at a cut, another size, or time that runs backward."""
+        starts = frame_size != self._frame_size or elapsed < 0 or is_cut(self._thumbnail, small)
+        if starts:
+            usual = SMALL * self.detector.coverage(frame_size).smallest
+            self.scene += 1
+            self._tracks.start_scene(usual)
+            self._schedule = Schedule(self.settings, frame_size, usual)
+        self._frame_size = frame_size
+        self._thumbnail = small
+        return starts

@@ -4,6 +4,7 @@ import numpy as np
 
 from livedet.arrays import Strings
 from livedet.boxes import Boxes, inside, sizes
+from livedet.detection.alignment import NO_KEYPOINTS, Keypoints
 from livedet.detection.observations import Observation
 from livedet.tracking.association import match, touching
 from livedet.tracking.settings import TrackerSettings
@@ -18,37 +19,48 @@ class Tracks:
         self._labels = labels
         self._settings = settings
         self._last_id = 0
+        self._small = 0.0
         self.alive: list[Track] = []
         self.lost_one = False  # a shown track went unseen in the last frame
 
-    def end_all(self) -> None:
-        """Their ids are not used again."""
+    def start_scene(self, small: float) -> None:
+        """End every track; their ids are not used again. Objects under `small` pixels are small."""
         self.alive = []
+        self._small = small
 
     def predict(self, elapsed: float) -> Boxes:
         """Where each of the living should be."""
         boxes = [track.predict(elapsed) for track in self.alive]
         return np.array(boxes, np.float32).reshape(-1, 4)
 
-    def update(self, seen: list[Observation], elapsed: float) -> None:
-        expected = self.predict(elapsed)
-        pairs = match(self.alive, expected, seen)
-        crowded = touching(expected, self._settings.touching)
-        self.lost_one = False
-        for i, track in enumerate(self.alive):
-            if i in pairs:
-                track.update(seen[pairs[i]], elapsed, crowded[i])
-            else:
-                self.lost_one |= track.shown and not track.age
-                hidden = [inside(expected[i], seen[j].box) for j in pairs.values()]
-                occluded = any(share > self._settings.occluded_inside for share in hidden)
-                track.coast(elapsed, occluded)
+    def predict_keypoints(self, elapsed: float) -> Keypoints:
+        keypoints = [track.predict_keypoints(elapsed) for track in self.alive]
+        return np.array(keypoints) if keypoints else NO_KEYPOINTS
+
+    def update(self, seen: list[Observation], elapsed: float, alone: bool = False) -> None:
+        """A frame that stands `alone` is the first of its scene, or comes long after the last."""
+        pairs = match(self.alive, seen, elapsed)
+        crowded = touching(self.predict(elapsed), self._settings.touching)
+        for i, j in pairs.items():
+            self.alive[i].update(seen[j], elapsed, crowded[i])
+        found = [self.alive[i] for i in pairs]
+        missed = [track for i, track in enumerate(self.alive) if i not in pairs]
+        self.lost_one = any(track.shown and not track.age for track in missed)
+        for track in missed:
+            track.coast(elapsed, self._occluder(track, found, elapsed))
         self.alive = [track for track in self.alive if track.worth_keeping]
-        for j, observation in enumerate(seen):
-            if j not in pairs.values() and self._starts_a_track(observation):
-                self.alive.append(Track(observation, self._labels, self._settings))
+        unmatched = (one for j, one in enumerate(seen) if j not in pairs.values())
+        born = [
+            Track(observation, self._labels, self._settings)
+            for observation in unmatched
+            if self._starts_a_track(observation, found)
+        ]
+        self.alive += born
         for track in self.alive:
-            track.decide()
+            track.decide(alone, self._handicap(track) if track.tentative else 0)
+        if any(track.shown for track in born):  # a missed object may have jumped there
+            for track in missed:
+                track.shown = False
 
     def report(self, frame_size: tuple[int, int], most: int) -> list[Track]:
         """Those to show, surest first. A track gets its id when it is first among them."""
@@ -66,10 +78,26 @@ class Tracks:
                 track.id = self._last_id
         return reported
 
-    def _starts_a_track(self, seen: Observation) -> bool:
-        """Not if it lies mostly on a shown object of like size, and so is a part of that."""
+    def _handicap(self, track: Track) -> float:
+        """There are many small windows, so more of them are wrong."""
+        if track.size >= self._small:
+            return 0
+        reach = 2 * self._settings.haunt_reach * track.size
+        near = (other for other in self.alive if abs(other.centre - track.centre) < reach)
+        vouched = any(other.trust > 1 and other.size < 2 * track.size for other in near)
+        return 0 if vouched else self._settings.small_cost
+
+    def _occluder(self, track: Track, found: list[Track], elapsed: float) -> Track | None:
+        if track.occluder in found:
+            return track.occluder
+        box = track.predict(elapsed)
+        covering = self._settings.occluded_inside
+        return next((one for one in found if one.shown and inside(box, one.box) > covering), None)
+
+    def _starts_a_track(self, seen: Observation, found: list[Track]) -> bool:
+        """Not if it lies on a shown object of like size, and so is a part of that."""
         if seen.evidence <= self._settings.start_above:
             return False
         largest = 2 * sizes(seen.box)
-        alike = (track for track in self.alive if track.shown and track.size < largest)
+        alike = (track for track in found if track.shown and track.size < largest)
         return not any(inside(seen.box, track.box) > self._settings.part_inside for track in alike)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from crossings import keeps_ids
 from hand_sets import CONDITIONS, evaluated, load
 from samples import DATA, write_video
 
@@ -108,13 +107,7 @@ def _sides(clip, labels, mirrored, folder):
 
 def video():
     heading("in video", "share", "of")
-    detector = livedet.Detector()
     labelled = json.loads((DATA / "clips/dev/labels.json").read_text())
-    row(
-        "crossings that switch or lose an id",
-        1 - float(np.mean([keeps_ids(detector, seed) for seed in range(100, 300)])),
-        200,
-    )
     for mirrored in (False, True):
         with tempfile.TemporaryDirectory() as folder:
             right = [

@@ -1,8 +1,9 @@
 import functools
 
+import cv2
 import numpy as np
 import pytest
-from crossings import keeps_ids
+from meetings import KINDS, keeps_ids
 from samples import SIZE, compose, crowd, hand, hand_frame, moving_hand, room, shifted, sign_scene
 
 import livedet
@@ -69,8 +70,52 @@ def test_a_held_pose_with_sensor_noise_is_steady(detector):
     assert steady_box >= 0.75
 
 
-def test_crossing_hands_keep_their_ids(detector):
-    assert np.mean([keeps_ids(detector, seed) for seed in range(100)]) > 0.95
+@pytest.mark.parametrize("kind", KINDS)
+def test_hands_that_meet_keep_their_ids(detector, kind):
+    assert np.mean([keeps_ids(detector, kind, seed) for seed in range(100)]) > 0.95
+
+
+def test_a_label_follows_a_change_of_shape_within_two_frames(detector):
+    def trial(empty, one, shape, rng):
+        other = str(rng.choice([name for name in SHAPES if name != shape]))
+        frames = [compose(empty, hand(shape))] * 8 + [compose(empty, hand(other))] * 2
+        return track(detector, frames)[-1].label.tolist() == [other]
+
+    assert rate(trial) >= 0.95
+
+
+@pytest.mark.parametrize("times", [True, False])
+def test_frames_far_apart_give_what_single_frames_do(detector, times):
+    def trial(empty, one, shape, rng):
+        tracker = livedet.Tracker(detector)
+        small = hand(shape, length=70)
+        hands = [shifted(small, x, y) for x, y in rng.uniform(-1, 1, (6, 2)) * (110, 60)]
+        found = [tracker(compose(empty, one), n if times else None) for n, one in enumerate(hands)]
+        pairs = zip(found, hands, strict=True)
+        return np.mean([iou(seen.xyxy, one.box).max(initial=0) > 0.5 for seen, one in pairs])
+
+    assert rate(trial) >= 0.97
+
+
+def inset(number):
+    """A frame of a pan, with a hand in its corner that is half the usual smallest size."""
+    frame = large_room()[:720, 3 * number :][:, :1280].copy()
+    frames, boxes = moving_hand()
+    frame[-72:, -96:] = cv2.resize(frames[number], (96, 72), interpolation=cv2.INTER_AREA)
+    return frame, 0.3 * boxes[number] + (1184, 648, 1184, 648)
+
+
+@functools.cache
+def large_room():
+    return room((1400, 720))
+
+
+def test_a_small_hand_is_found_unless_the_user_has_set_a_least_size(detector):
+    frames, boxes = zip(*map(inset, range(24)), strict=True)
+    assert not len(detector(frames[12]))
+    pairs = zip(track(detector, frames), boxes, strict=True)
+    assert sum(iou(found.xyxy, box).max(initial=0) > 0.5 for found, box in pairs) >= 19
+    assert not any(map(len, track(livedet.Detector(min_size=70), frames)))
 
 
 def test_a_new_hand_is_found_within_three_frames(detector):
@@ -117,9 +162,11 @@ def test_results_repeat_whatever_the_threads():
 
 def test_a_score_owes_nothing_to_the_threshold(detector):
     frame = hand_frame()[0]
-    for threshold in (0.05, 0.3, 0.7):
-        found = track(livedet.Detector(threshold=threshold), [frame] * 8)[-1]
-        assert found.score[0] == pytest.approx(detector(frame).score[0], abs=0.002)
+    scores = [
+        track(livedet.Detector(threshold=threshold), [frame] * 8)[-1].score[0]
+        for threshold in (0.05, 0.3, 0.7)
+    ]
+    assert scores == pytest.approx([detector(frame).score[0]] * 3, abs=0.002)
 
 
 def test_a_still_object_keeps_its_score_without_a_network(sign_model):

@@ -7,7 +7,7 @@ from livedet.boxes import centred, centres, iou
 from livedet.detection.observations import Observation
 from livedet.tracking.change import THUMBNAIL
 from livedet.tracking.schedule import Schedule
-from livedet.tracking.settings import TrackerSettings
+from livedet.tracking.settings import USUAL_PERIOD, TrackerSettings
 from livedet.tracking.tracks import Tracks
 
 FRAME = (640, 480)
@@ -33,12 +33,12 @@ def observed(box, rng=None, evidence=4.0, mode=0):
     return Observation(box, evidence + 1, evidence, scores, np.zeros((4, 4), np.uint8), corners)
 
 
-def follow(frames, settings=SETTINGS):
+def follow(frames, settings=SETTINGS, elapsed=USUAL_PERIOD):
     """For each frame's observations, the shown tracks as {id: (box, label)}."""
     tracks = Tracks(LABELS, settings)
     shown = []
     for seen in frames:
-        tracks.update(seen, elapsed=1)
+        tracks.update(seen, elapsed, alone=elapsed >= settings.sparse)
         reported = tracks.report(FRAME, 100)
         shown.append({track.id: (track.box, LABELS[track.mode]) for track in reported})
     return shown
@@ -117,10 +117,34 @@ def test_faint_scattered_detections_are_seldom_shown():
     assert rate(trial) >= 0.95
 
 
-@pytest.mark.parametrize(("step", "shown"), [(0, False), (10, True)])
-def test_a_faint_object_is_shown_only_if_it_moves(step, shown):
+@pytest.mark.parametrize("step", [0, 10])
+def test_a_faint_object_is_shown_from_its_second_frame_whether_it_moves_or_not(step):
     frames = [[observed(box_at(100 + step * n, 100), evidence=0.2)] for n in range(9)]
-    assert bool(follow(frames)[-1]) == shown
+    assert [len(shown) for shown in follow(frames)] == [0] + [1] * 8
+
+
+def test_in_sparse_frames_all_that_passes_the_threshold_is_shown_and_nothing_coasts():
+    rng = np.random.default_rng(0)
+    places = rng.uniform((40, 40), (600, 440), (50, 2))
+    frames = [[observed(box_at(*place), evidence=0.1)] * (n % 3 > 0) for n, place in enumerate(places)]
+    for seen, shown in zip(frames, follow(frames, elapsed=0.5), strict=True):
+        assert [iou(box, seen[0].box) > 0.9 for box, _ in shown.values()] == [True] * len(seen)
+
+
+@pytest.mark.parametrize(("first", "kept"), [(7, True), (1.6, False)])
+def test_only_an_object_that_has_been_sure_is_kept_while_it_is_faint(first, kept):
+    frames = [[observed(box_at(300, 200), evidence=one)] for one in [first] * 10 + [-1.5] * 20]
+    assert bool(follow(frames)[-1]) == kept
+
+
+@pytest.mark.parametrize("rate", [15, 30, 60, 120])
+def test_an_id_is_kept_for_the_same_time_at_any_frame_rate(rate):
+    def last_id(seconds):
+        seen = [[observed(box_at(300, 200))]] * 4
+        (number,) = follow(seen + [[]] * round(seconds * rate) + seen, elapsed=1 / rate)[-1]
+        return number
+
+    assert (last_id(0.4), last_id(0.6)) == (1, 2)
 
 
 def test_the_settings_say_how_long_a_track_coasts_and_keeps_its_id():
@@ -131,8 +155,8 @@ def test_the_settings_say_how_long_a_track_coasts_and_keeps_its_id():
         return [list(one) for one in shown[5 : 5 + gap]], list(shown[-1])
 
     assert ids(4) == ([[1], [1], [], []], [1])
-    assert ids(4, max_coast=4) == ([[1], [1], [1], []], [1])
-    assert ids(4, max_age=3)[1] == [2]
+    assert ids(4, max_coast=0.12) == ([[1], [1], [1], []], [1])
+    assert ids(4, max_age=0.1)[1] == [2]
 
 
 def test_a_part_of_a_shown_object_starts_no_track():
@@ -142,21 +166,22 @@ def test_a_part_of_a_shown_object_starts_no_track():
 
 
 def test_full_scans_come_at_their_interval_and_after_a_long_gap():
-    schedule = Schedule(SETTINGS, FRAME)
+    schedule = Schedule(SETTINGS, FRAME, usual=30)
     tracks = Tracks(LABELS, SETTINGS)
-    gaps = [1] * 40 + [100] + [1] * 5
+    gaps = [USUAL_PERIOD] * 40 + [0.2] + [USUAL_PERIOD] * 5
     full = [schedule.search(STILL_PICTURE, tracks, gap).everywhere for gap in gaps]
     assert np.flatnonzero(full).tolist() == [0, 30, 40]
 
 
 def test_between_them_it_looks_at_what_changed_and_near_what_is_unsettled():
-    schedule = Schedule(SETTINGS, FRAME)
+    schedule = Schedule(SETTINGS, FRAME, usual=30)
     tracks = Tracks(LABELS, SETTINGS)
     faint = observed(box_at(500, 100), evidence=0.5)
-    tracks.update([observed(box_at(100, 100)), faint], elapsed=1)
+    tracks.update([observed(box_at(100, 100)), faint], USUAL_PERIOD)
     changed = STILL_PICTURE.copy()
-    changed[24:36, 12:24] = 50
-    _, *searches = (schedule.search(one, tracks, 1) for one in [STILL_PICTURE, *[changed] * 3])
+    changed[24:36, 12:24] = 20
+    pictures = [STILL_PICTURE, *[changed] * 3]
+    _, *searches = (schedule.search(one, tracks, USUAL_PERIOD) for one in pictures)
     assert [len(search.areas) for search in searches] == [0, 0, 1]
     assert iou(searches[-1].areas[0], np.array([160, 240, 320, 360])) > 0.7
     assert len(searches[-1].expected) == 2
@@ -171,8 +196,32 @@ def test_a_moving_keypoint_does_not_trail_while_a_still_one_is_steadied():
         seen = observed(box_at(300, 200))
         truth = seen.keypoints + np.float32([[0, 0, 0], [15 * (number % 2), 0, 0]])
         noise = rng.normal(0, 0.8, truth.shape).astype(np.float32)
-        tracks.update([seen._replace(keypoints=truth + noise)], elapsed=1)
+        tracks.update([seen._replace(keypoints=truth + noise)], USUAL_PERIOD)
         errors += [track.keypoints - truth for track in tracks.report(FRAME, 1)]
     still, moving = np.std(errors, 0)[:, 0]
     assert still < 0.5
     assert moving < 1
+
+
+def test_something_that_turns_up_suddenly_is_scanned_at_once():
+    schedule = Schedule(SETTINGS, FRAME, usual=30)
+    tracks = Tracks(LABELS, SETTINGS)
+    changed = STILL_PICTURE.copy()
+    changed[24:30, 12:18] = 90
+    schedule.search(STILL_PICTURE, tracks, USUAL_PERIOD)
+    assert len(schedule.search(changed, tracks, USUAL_PERIOD).areas) == 1
+
+
+def test_the_search_for_small_objects_covers_what_moves_within_its_ration():
+    schedule = Schedule(SETTINGS, FRAME, usual=30)
+    tracks = Tracks(LABELS, SETTINGS)
+    scanned = np.zeros(FRAME[::-1])
+    for number in range(90):
+        picture = STILL_PICTURE.copy()
+        picture[:, :32] = 20 * (number % 2)
+        for box in schedule.search(picture, tracks, USUAL_PERIOD).small_areas:
+            x0, y0, x1, y1 = box.clip(0).astype(int)
+            scanned[y0:y1, x0:x1] += 1
+    assert scanned[:, :420].min() >= 10
+    assert not scanned[:, 450:].any()
+    assert scanned.mean() < 1.2 + 3 * SETTINGS.idle_ration

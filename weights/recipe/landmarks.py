@@ -11,7 +11,6 @@ from livedet.synthetic.hand import BOX_PADDING, joint_box
 LABELS = ("open", "flat", "fist", "point", "victory", "three", "thumb-up", "ok", "other")
 POSE_NAMES = ("direction", "handedness")
 ANGLES = (True, False)  # which of those are angles
-LANDMARK_TRAITS = 42  # the first traits are the landmarks' x and y
 
 # Landmarks: the wrist, then four to a digit, from its base to its tip.
 WRIST = 0

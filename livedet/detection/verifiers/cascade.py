@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from livedet.arrays import Floats, Indices
-from livedet.boxes import Boxes, squares
-from livedet.detection.alignment import Regions, predicted_regions
+from livedet.boxes import Boxes, best_iou, iou, squares
+from livedet.detection.alignment import Keypoints, Regions, predicted_regions
 from livedet.detection.candidates import Candidates
 from livedet.detection.inference import Runner
 from livedet.detection.scanner import NARROW, Quota
@@ -29,6 +29,8 @@ PASSED_ANYWAY = 4  # and so many more, however small the search
 GREY_BUDGET = 3  # without colour, the bank alone ranks objects lower among its windows
 AGREED = 0.8  # boxes with a higher IoU need only one last look
 RECOVERY = 1.5  # how much a later look can add to a margin
+FOLLOWED_BIAS = 0.7  # looks that place their own crop settle where they score best
+KNOWN = 0.5  # a box with this IoU with an object that is found already is that one
 VOTING = 0.45  # looks with a higher IoU are averaged
 LOG_EXTENT_RANGE = (-2, 1)  # of a `box` head's last two outputs
 
@@ -109,6 +111,22 @@ class NetworkCascade:
         verified, regions = self.align(pyramid, candidates, request)
         return self._keypoint_stage.refine(pyramid, verified, regions, request)
 
+    def follow(self, pyramid: Pyramid, keypoints: Keypoints) -> Verified:
+        """The keypoint stage leads, and the second stage gives a mask and a second opinion."""
+        stage = self._keypoint_stage
+        assert stage is not None
+        seen = stage.follow(pyramid, keypoints)
+        fitted = stage.fitted(seen.keypoints)
+        second = look(self.second_stage, pyramid, fitted)
+        agreed = iou(second.boxes, fitted) > VOTING  # else it has strayed to a neighbour
+        verified = Verified(
+            boxes=np.where(agreed[:, None], second.boxes, fitted),
+            margin=second.margin - FOLLOWED_BIAS,
+            masks=self._masks(second.outputs),
+            mask_boxes=squares(fitted, self._weights.second_stage.context),
+        )
+        return stage.combined(verified, seen)
+
     def align(
         self, pyramid: Pyramid, candidates: Candidates, request: Request
     ) -> tuple[Verified, Regions]:
@@ -158,6 +176,8 @@ class NetworkCascade:
         known = len(expected)
         boxes[:known] = expected
         ranks = np.concatenate([np.full(known, np.inf, np.float32), margin[known:]])
+        if len(request.known):
+            ranks[best_iou(boxes, request.known) > KNOWN] = -np.inf
         most = known + PASSED_ANYWAY + int(PASSED_SHARE * budget)
         floor = min(FIRST_STAGE_FLOOR, request.floor - RECOVERY)
         kept = suppress_overlaps(boxes, ranks, most, overlap, floor=floor)

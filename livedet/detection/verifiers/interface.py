@@ -3,8 +3,10 @@
 import math
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from livedet.arrays import Floats, Selection
-from livedet.boxes import Boxes
+from livedet.boxes import NO_BOXES, Boxes
 from livedet.detection.alignment import Keypoints
 from livedet.detection.candidates import Candidates
 from livedet.detection.scanner import Quota
@@ -27,6 +29,7 @@ class Request(NamedTuple):
     floor: float  # objects that will end with a lower margin may be dropped early,
     new_floor: float = -math.inf  # and so may those under this that were not expected
     repeated: bool = False  # as in video, where a second look at keypoints is not worth its time
+    known: Boxes = NO_BOXES  # objects that have been found already, and may be dropped early
 
 
 class Verified(NamedTuple):
@@ -42,6 +45,10 @@ class Verified(NamedTuple):
     def take(self, rows: Selection) -> "Verified":
         return Verified._make(None if part is None else part[rows] for part in self)
 
+    def joined(self, other: "Verified") -> "Verified":
+        pairs = zip(self, other, strict=True)
+        return Verified._make(None if pair[0] is None else np.concatenate(pair) for pair in pairs)
+
 
 class Verifier(Protocol):
     """Threads share one, so it keeps no state."""
@@ -50,3 +57,10 @@ class Verifier(Protocol):
     skeleton: Skeleton
 
     def verify(self, pyramid: Pyramid, candidates: Candidates, request: Request) -> Verified: ...
+
+
+class Follower(Protocol):
+    """What a verifier whose skeleton has keypoints also offers."""
+
+    def follow(self, pyramid: Pyramid, keypoints: Keypoints) -> Verified:
+        """One row for each object, from where its keypoints are expected. They may coincide."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from livedet.arrays import Flags, Floats, Selection
-from livedet.boxes import Boxes, iou
+from livedet.boxes import Boxes, best_iou, iou
 from livedet.detection.alignment import Keypoints, Regions, regions_round, to_frame, to_region
 from livedet.detection.inference import Runner
 from livedet.detection.suppression import suppress_overlaps
@@ -19,6 +19,10 @@ RECOVERY = 1.0  # how much it can add to a margin
 BOX_SHARE = 0.4  # of an object's box, which its keypoints give
 DOUBTFUL = np.log(0.025)  # keypoints with a higher expected error get a second look
 EXPECTED = 0.15  # the best object with this IoU with an expected box was expected
+ALIGNED = 0.65  # a followed object's region must have this IoU with the one round its keypoints,
+ALIGNED_TURN = np.cos(np.radians(25))  # and lie so near its angle, or it gets a second look,
+UNSURE = np.log(0.035)  # unless its expected error is under this,
+GONE = -4.0  # or its margin under this
 REACH = 2  # no keypoint lies further from its region's centre, in its sides
 APART = 0.45  # two objects have a lower IoU than this
 NESTED = 0.8  # and neither has so much of its area in the other
@@ -66,6 +70,10 @@ def box_round(keypoints: Keypoints, padding: float) -> Boxes:
     return np.concatenate([low - pad, high + pad], 1)
 
 
+def _combined_margin(verified: Verified, seen: KeypointLook) -> Floats:
+    return verified.margin + SCORE_SHARE * (seen.margin - verified.margin)
+
+
 def _hopeful(verified: Verified, request: Request) -> Flags:
     """The objects that are worth this stage's time."""
     best_case = verified.margin + RECOVERY
@@ -73,6 +81,8 @@ def _hopeful(verified: Verified, request: Request) -> Flags:
     if len(request.expected) and len(hopeful):
         near = iou(request.expected[:, None], verified.boxes) > EXPECTED
         hopeful[near.argmax(1)[near.any(1)]] = True
+    if len(request.known):
+        hopeful &= best_iou(verified.boxes, request.known) < APART
     return hopeful & (best_case >= request.floor)
 
 
@@ -90,16 +100,39 @@ class KeypointStage:
         hopeful = _hopeful(verified, request)
         verified = verified.take(hopeful)
         seen = look(self.network, pyramid, regions.take(hopeful))
-        margin = verified.margin + SCORE_SHARE * (seen.margin - verified.margin)
         if not request.repeated:
-            self._look_again(pyramid, seen, (margin >= floor) & (seen.log_error > DOUBTFUL))
-        fitted = box_round(seen.keypoints, self._skeleton.box_padding)
-        boxes = verified.boxes + BOX_SHARE * (fitted - verified.boxes)
-        kept = suppress_overlaps(boxes, margin, len(boxes), APART, nested=NESTED, floor=floor)
-        seen = seen.take(kept)
-        return verified.take(kept)._replace(
-            boxes=boxes[kept],
-            margin=margin[kept],
+            wanted = _combined_margin(verified, seen) >= floor
+            self._look_again(pyramid, seen, wanted & (seen.log_error > DOUBTFUL))
+        found = self.combined(verified, seen)
+        count = len(found.boxes)
+        return found.take(
+            suppress_overlaps(found.boxes, found.margin, count, APART, nested=NESTED, floor=floor)
+        )
+
+    def follow(self, pyramid: Pyramid, expected: Keypoints) -> KeypointLook:
+        """It looks again at an object that was not where it was expected."""
+        axis = self._skeleton.axis
+        regions = regions_round(expected, axis)
+        seen = look(self.network, pyramid, regions)
+        aligned = regions_round(seen.keypoints, axis)
+        turn = np.cos(aligned.angles - regions.angles)
+        astray = (iou(aligned.boxes, regions.boxes) < ALIGNED) | (turn < ALIGNED_TURN)
+        astray &= (seen.log_error > UNSURE) & (seen.margin > GONE)
+        if astray.any():
+            again = look(self.network, pyramid, aligned.take(astray))
+            for part, better in zip(seen, again, strict=True):
+                part[astray] = better
+        return seen
+
+    def fitted(self, keypoints: Keypoints) -> Boxes:
+        return box_round(keypoints, self._skeleton.box_padding)
+
+    def combined(self, verified: Verified, seen: KeypointLook) -> Verified:
+        """The opinions of this stage and of the one before."""
+        fitted = self.fitted(seen.keypoints)
+        return verified._replace(
+            boxes=verified.boxes + BOX_SHARE * (fitted - verified.boxes),
+            margin=_combined_margin(verified, seen),
             mode_scores=self._mode_scores(seen),
             keypoints=seen.keypoints,
         )

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable
+from fractions import Fraction
 from pathlib import Path
 
 from livedet.errors import LivedetError
@@ -11,7 +12,8 @@ from livedet.io.urls import is_url, public_name
 from livedet.io.video.container import open_container
 from livedet.io.video.live import Camera, Live
 from livedet.io.video.reader import Reader
-from livedet.io.video.source import Frames, Source
+from livedet.io.video.sequence import Sequence, checked_rate, is_pattern
+from livedet.io.video.source import USUAL_RATE, Frames, Source
 from livedet.io.video.stream import History, Stream
 
 RECONNECT = 10.0  # seconds for which a broken camera or stream is tried again
@@ -33,11 +35,17 @@ def open_source(
     end: float = math.inf,
     reconnect: float = RECONNECT,
     get_ready: Callable[[], None] = lambda: None,
+    rate: float | Fraction | None = None,
 ) -> Source:
     """A camera's index or device, a URL, `-` for standard input, a picture or a video file.
 
-    `get_ready` is called before a source is opened that may not wait.
+    `get_ready` is called before a source is opened that may not wait. A name such as
+    `frames/%04d.jpg` stands for numbered pictures, and only they take a `rate`.
     """
+    if not is_url(str(source)) and is_pattern(source):
+        return Sequence(Path(source), USUAL_RATE if rate is None else checked_rate(rate), start, end)
+    if rate is not None:
+        raise LivedetError("a rate is only for numbered pictures, such as frames/%04d.jpg")
     if isinstance(source, str):
         if source == "-":
             name = "standard input"
