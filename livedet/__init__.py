@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from livedet.drawing.annotate import draw as draw
     from livedet.errors import LivedetError as LivedetError
     from livedet.errors import import_extra as import_extra
+    from livedet.io.tables import TableWriter as TableWriter
     from livedet.io.video.converter import FrameConverter as FrameConverter
     from livedet.io.video.opening import open_source as open_source
     from livedet.io.video.source import Shot as Shot
@@ -34,6 +35,7 @@ _HOMES = {
     "LivedetError": "errors",
     "Model": "model.model",
     "Shot": "io.video.source",
+    "TableWriter": "io.tables",
     "Tracker": "tracking.tracker",
     "draw": "drawing.annotate",
     "import_extra": "errors",

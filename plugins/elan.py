@@ -1,6 +1,8 @@
 """Tiers for ELAN, as `NAME.eaf`: each hand's presence, its shape, and its holds and movements."""
 
+import contextlib
 import itertools
+import math
 import mimetypes
 import os
 import re
@@ -12,23 +14,14 @@ from xml.etree import ElementTree
 
 import livedet
 from livedet.plugins.elan_merge import Existing, number_slots
-from livedet.plugins.signing import LEFT, RIGHT, UNSURE, HandPath, Paths
+from livedet.plugins.hand_paths import LEFT, RIGHT, UNSURE, HandPath
+from livedet.plugins.signing import Paths
+from livedet.plugins.tiers import Moment, Span, Tidiness
 
-BRIEFEST = 0.1  # seconds; a shorter shape or hold joins its neighbour
-ROUNDING = 1e-6  # seconds by which a run of exactly that length can seem shorter
-MOVING = 1.0  # hand sizes a second; a slower hand is holding
 LINGUISTIC_TYPE = "livedet"
+ANNOTATOR = "livedet (model-labelled)"
+_PLACEHOLDER = re.compile(r"\{side\}|\{signer\}")
 _NOT_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
-
-
-class _Run(NamedTuple):
-    begin: float  # seconds
-    end: float
-    value: str
-
-    @property
-    def is_brief(self) -> bool:
-        return self.end - self.begin < BRIEFEST - ROUNDING
 
 
 class _Annotation(NamedTuple):
@@ -41,40 +34,18 @@ def _xml_safe(text: str) -> str:
     return _NOT_XML.sub(" ", text)
 
 
-def _runs(values: list[str], edges: list[float]) -> list[_Run]:
-    """Runs of one value. Value i lasts from `edges[i]` to `edges[i + 1]`."""
-    runs: list[_Run] = []
-    start = 0
-    for value, group in itertools.groupby(values):
-        stop = start + len(list(group))
-        run = _Run(edges[start], edges[stop], value)
-        start = stop
-        if runs and (runs[-1].value == value or run.is_brief):
-            runs[-1] = runs[-1]._replace(end=run.end)
-        elif runs and runs[-1].is_brief:
-            runs[-1] = run._replace(begin=runs[-1].begin)
-        else:
-            runs.append(run)
-    return runs
-
-
-def _unbroken(path: HandPath, rows: list[int]) -> list[list[int]]:
-    """Some of a path's rows, split wherever they skip a frame."""
-    stretches: list[list[int]] = []
-    for row in rows:
-        if stretches and path.frames[row] == path.frames[stretches[-1][-1]] + 1:
-            stretches[-1].append(row)
-        else:
-            stretches.append([row])
-    return stretches
-
-
-def _movement(path: HandPath, row: int) -> str:
-    return "movement" if path.speeds[row] > MOVING * path.sizes[row] else "hold"
+def _seconds(name: str, text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= (seconds := float(text)) < math.inf:
+            return seconds
+    raise livedet.LivedetError(f"{name} must be a number of seconds, not {text}")
 
 
 class Elan(Paths):
-    """In a tier's name, `{side}` stands for Right, Left or Unsure, or for the words in `sides`."""
+    """In a tier's name, `{side}` stands for Right, Left or Unsure, or for the words in `sides`.
+
+    `{signer}` stands for the signer. Where there are several, a name without it begins with that.
+    """
 
     def __init__(
         self,
@@ -85,14 +56,17 @@ class Elan(Paths):
         shape_tier: str = "{side} hand shape",
         movement_tier: str = "{side} hand movement",
         sides: str = "Right,Left,Unsure",
+        max_gap: str = "0.3",
+        min_length: str = "0.15",
         add_to: str = "",
     ) -> None:
         super().__init__(footage)
         self._pympi = livedet.import_extra("pympi", "elan")
         self._path = path
         self._patterns = (presence_tier, shape_tier, movement_tier)
+        self._tidiness = Tidiness(_seconds("max_gap", max_gap), _seconds("min_length", min_length))
         words = [word.strip() for word in sides.split(",")]
-        names = {name for word in words for name in self._names(word)}
+        names = {name for word in words for name in self._names(word, "1", several=False)}
         if len(words) != 3 or len(names) != 3 * len(self._patterns):
             raise livedet.LivedetError(
                 "the tiers' names must differ: each needs {side}, and sides needs three words"
@@ -101,10 +75,20 @@ class Elan(Paths):
         self._existing = Existing(Path(add_to), footage.path) if add_to else None
         if self._existing:
             self._existing.check_free(names)
+            for signer, word in itertools.product(footage.regions or "12", words):
+                self._existing.check_free(self._names(word, signer, several=True))
 
-    def _names(self, word: str) -> list[str]:
+    def _title(self, signer: str) -> str:
+        return _xml_safe(signer if self.footage.regions else f"Signer {signer}")
+
+    def _names(self, word: str, signer: str, several: bool) -> list[str]:
         """Those of a side's presence, shape and movement tiers."""
-        return [_xml_safe(pattern.replace("{side}", word)) for pattern in self._patterns]
+        values = {"{side}": word, "{signer}": self._title(signer)}
+        names = []
+        for pattern in self._patterns:
+            whole = f"{{signer}} {pattern}" if several and "{signer}" not in pattern else pattern
+            names.append(_xml_safe(_PLACEHOLDER.sub(lambda found: values[found[0]], whole)))
+        return names
 
     def _words_to_try(self, side: str) -> Iterator[str]:
         """The side's own word, and then Unsure, Unsure 2 and so on."""
@@ -114,49 +98,41 @@ class Elan(Paths):
         for number in itertools.count(2):
             yield f"{unsure} {number}"
 
-    def _annotations(self, values: list[str], edges: list[float]) -> Iterator[_Annotation]:
+    def _annotations(self, spans: list[Span]) -> Iterator[_Annotation]:
         offset = self._existing.offset if self._existing else 0
-        for run in _runs(values, edges):
-            start = max(round(1000 * run.begin) - offset, 0)
-            stop = max(round(1000 * run.end) - offset, 0)
+        for span in spans:
+            start = max(round(1000 * span.begin) - offset, 0)
+            stop = max(round(1000 * span.end) - offset, 0)
             if stop > start:
-                yield _Annotation(start, stop, _xml_safe(run.value))
+                yield _Annotation(start, stop, _xml_safe(span.value))
 
-    def _describe(
-        self, path: HandPath, rows: list[int], frame_edges: list[float]
-    ) -> list[list[_Annotation]]:
-        """A track's presence, shape and movement, over some of its rows."""
-        presence: list[_Annotation] = []
-        shape: list[_Annotation] = []
-        movement: list[_Annotation] = []
-        for stretch in _unbroken(path, rows):
-            first = path.frames[stretch[0]]
-            edges = frame_edges[first : first + len(stretch) + 1]
-            presence += self._annotations([f"track {path.track}"] * len(stretch), edges)
-            shape += self._annotations([path.labels[row] for row in stretch], edges)
-            movement += self._annotations([_movement(path, row) for row in stretch], edges)
-        return [presence, shape, movement]
+    def _hands(self, paths: list[HandPath]) -> dict[str, dict[int, Moment]]:
+        """One signer's, by a side's word and by frame.
 
-    def _tiers(self) -> dict[str, list[_Annotation]]:
-        """Where a side's tier is taken, a track goes to the first unsure one that is free."""
-        always = self._names(self._words[RIGHT]) + self._names(self._words[LEFT])
-        tiers: dict[str, list[_Annotation]] = {name: [] for name in always}
-        taken: dict[str, set[int]] = {}  # frames, by a side's word
-        frame_edges = [self.footage.lead + time for time in (*self.times, self.end)]
-        for path in sorted(self.paths(), key=lambda path: -len(path.frames)):
-            rows = list(range(len(path.frames)))
-            words = self._words_to_try(path.side)
-            while rows:
-                word = next(words)
-                busy = taken.setdefault(word, set())
-                free = [row for row in rows if path.frames[row] not in busy]
-                rows = [row for row in rows if path.frames[row] in busy]
-                busy.update(path.frames[free].tolist())
-                described = self._describe(path, free, frame_edges)
-                for name, annotations in zip(self._names(word), described, strict=True):
-                    if annotations:
-                        tiers.setdefault(name, []).extend(annotations)
-        return tiers
+        Where a side is taken, a track goes to the first unsure one that is free.
+        """
+        hands: dict[str, dict[int, Moment]] = {self._words[RIGHT]: {}, self._words[LEFT]: {}}
+        for path in sorted(paths, key=lambda path: -len(path.frames)):
+            for row, frame in enumerate(path.frames.tolist()):
+                words = self._words_to_try(path.side)
+                free = next(word for word in words if frame not in hands.get(word, ()))
+                hands.setdefault(free, {})[frame] = Moment(path, row)
+        return hands
+
+    def _add_tiers(self, document: Any) -> None:
+        edges = [self.footage.lead + time for time in (*self.times, self.end)]
+        signers = self.signers()
+        several = len(signers) > 1
+        for signer, paths in signers.items():
+            participant = self._title(signer) if several or self.footage.regions else None
+            for word, moments in self._hands(paths).items():
+                tiers = self._tidiness.tiers(moments, edges)
+                if not tiers.presence and word not in (self._words[RIGHT], self._words[LEFT]):
+                    continue
+                for name, spans in zip(self._names(word, signer, several), tiers, strict=True):
+                    document.add_tier(name, LINGUISTIC_TYPE, part=participant, ann=ANNOTATOR)
+                    for annotation in self._annotations(spans):
+                        document.add_annotation(name, *annotation)
 
     def _link_video(self, document: Any, video: Path) -> None:
         """ELAN takes the text after `file://` as a path, so nothing in it is percent-encoded."""
@@ -179,10 +155,7 @@ class Elan(Paths):
         document.add_linguistic_type(LINGUISTIC_TYPE)
         if self.footage.path:
             self._link_video(document, self.footage.path)
-        for name, annotations in self._tiers().items():
-            document.add_tier(name, LINGUISTIC_TYPE, ann="livedet (model-labelled)")
-            for annotation in sorted(annotations):
-                document.add_annotation(name, *annotation)
+        self._add_tiers(document)
         root = ElementTree.fromstring(self._pympi.Elan.to_string(document))
         if self._existing:
             root = self._existing.absorb(root)

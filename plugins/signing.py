@@ -1,52 +1,30 @@
-"""A signer's hands over a whole video: their paths, and which is the left and which the right."""
+"""Hands over a whole video: their paths, whose they are, and which is the left and the right."""
 
-import math
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 import livedet
+from livedet.plugins.hand_paths import HandPath, speeds_of
+from livedet.plugins.signers import decide_sides, group_into_signers
 
-LEFT = "left"
-RIGHT = "right"
-UNSURE = "unsure"
-
-# Evidence for the right hand, from each cue at its clearest.
-SHAPE = 1.0  # the model's handedness
-POINTING = 1.0  # the direction of the fingers
-PLACE = 1.0  # the side of the picture that it is on
-PARTNER = 2.0  # the side of the other hand that it is on
-
-SURE = 0.15  # the least evidence that decides a side, where both are free
-MOSTLY = 0.5  # the share of a track's frames in which a side must be taken to rule it out
-SPEED_SPAN = 0.12  # seconds over which speed is measured
+PALM = ("wrist", "middle_finger_mcp")  # keypoints,
+PALMS_A_HAND = 1.9  # and how many times their distance an open hand is long
+LIVELIEST = 7  # keypoints, whose speed is the hand's, so that one moving finger ends a hold
 
 
 class _Observation(NamedTuple):
     """One hand in one frame."""
 
     frame: int  # a place in `Paths.times`
-    centre: tuple[float, float]
-    size: float
-    rightness: float
+    box: NDArray[np.float32]
+    keypoints: NDArray[np.float32]
+    score: float
+    handedness: float
     label: str
-
-
-@dataclass(kw_only=True)
-class HandPath:
-    """One track. The arrays have a row for each frame that it was seen in."""
-
-    track: int
-    frames: NDArray[np.intp]  # places in `Paths.times`
-    centres: NDArray[np.float64]  # (N, 2) pixels
-    sizes: NDArray[np.float64]  # the box's longer side
-    speeds: NDArray[np.float64]  # pixels a second
-    rightness: NDArray[np.float64]  # evidence for the right hand, from this hand alone
-    labels: list[str]
-    side: str = UNSURE
+    region: str
 
 
 class Paths:
@@ -57,102 +35,73 @@ class Paths:
         self.times: list[float] = []
         self.numbers: list[int] = []
         self.end = 0.0  # when the last frame stops showing
+        self.last = livedet.Detections.empty()  # which tells of the model and the frame
         self._tracks: dict[int, list[_Observation]] = defaultdict(list)
 
     def write(self, shot: livedet.Shot, found: livedet.Detections) -> None:
-        frame_width, _ = found.frame_size
-        for order, one in enumerate(found):
-            x0, y0, x1, y1 = one.xyxy.tolist()
-            size = max(x1 - x0, y1 - y0)
-            leftwards = (frame_width - x0 - x1) / 2 / size  # from the middle, in hand sizes
+        for one in found:
             pose = dict(zip(found.pose_names, one.pose.tolist(), strict=True))
             observation = _Observation(
                 frame=len(self.times),
-                centre=((x0 + x1) / 2, (y0 + y1) / 2),
-                size=size,
-                rightness=_rightness(pose, leftwards),
+                box=one.xyxy,
+                keypoints=one.keypoints,
+                score=one.score,
+                handedness=pose.get("handedness", 0),
                 label=one.label,
+                region=one.region,
             )
-            track = one.track_id if one.track_id >= 0 else order + 1
+            track = one.track_id if one.track_id >= 0 else len(self._tracks) + 1
             self._tracks[track].append(observation)
         self.times.append(shot.time)
         self.numbers.append(shot.number)
         self.end = shot.time + shot.duration
+        self.last = found
 
-    def paths(self) -> list[HandPath]:
-        """Every track, with its side decided."""
+    def signers(self) -> dict[str, list[HandPath]]:
+        """Every track, with its side decided, by its signer's name.
+
+        Signers are the regions, or else are numbered from the picture's left. There is always one.
+        """
         times = np.array(self.times)
-        paths = [_path_of(track, seen, times) for track, seen in sorted(self._tracks.items())]
-        evidence = _evidence_for_right(paths, len(times))
-        if self.footage.mirrored:
-            evidence = [-strength for strength in evidence]
-        _decide_sides(paths, evidence, len(times))
-        return paths
+        paths = [self._path_of(track, seen, times) for track, seen in sorted(self._tracks.items())]
+        signers: dict[str, list[HandPath]] = {name: [] for name in self.footage.regions}
+        if signers:
+            for path in paths:
+                signers[self._tracks[path.track][0].region].append(path)
+        else:
+            groups = group_into_signers(paths, 1 / self.footage.rate)
+            signers = {str(number): group for number, group in enumerate(groups, 1)}
+        for group in signers.values():
+            decide_sides(group, self.footage.mirrored)
+        return signers
 
-
-def _rightness(pose: dict[str, float], leftwards: float) -> float:
-    """Facing the camera, a right hand lies on the picture's left and points to its right."""
-    handedness = pose.get("handedness", 0)
-    pointing = math.sin(math.radians(pose.get("direction", 0)))
-    return SHAPE * handedness + POINTING * pointing + PLACE * math.tanh(leftwards)
-
-
-def _path_of(track: int, seen: list[_Observation], times: NDArray[np.float64]) -> HandPath:
-    frames = np.array([one.frame for one in seen])
-    centres = np.array([one.centre for one in seen])
-    return HandPath(
-        track=track,
-        frames=frames,
-        centres=centres,
-        sizes=np.array([one.size for one in seen]),
-        speeds=_speeds(times[frames], centres),
-        rightness=np.array([one.rightness for one in seen]),
-        labels=[one.label for one in seen],
-    )
-
-
-def _speeds(times: NDArray[np.float64], centres: NDArray[np.float64]) -> NDArray[np.float64]:
-    before = np.clip(times - SPEED_SPAN / 2, times[0], times[-1])
-    after = np.clip(times + SPEED_SPAN / 2, times[0], times[-1])
-    steps = [np.interp(after, times, axis) - np.interp(before, times, axis) for axis in centres.T]
-    seconds = np.maximum(after - before, 1e-6)  # a track of one frame spans no time
-    return np.asarray(np.hypot(*steps) / seconds)
-
-
-def _evidence_for_right(paths: list[HandPath], frame_count: int) -> list[float]:
-    """For each path, the mean over its frames.
-
-    Where two hands show, the one on the picture's left is likelier the right, and the evidence of
-    each counts against the other.
-    """
-    hands = np.zeros(frame_count)
-    x_sum = np.zeros(frame_count)
-    rightness_sum = np.zeros(frame_count)
-    for path in paths:
-        hands[path.frames] += 1
-        x_sum[path.frames] += path.centres[:, 0]
-        rightness_sum[path.frames] += path.rightness
-    evidence = []
-    for path in paths:
-        partner_offset = x_sum[path.frames] - 2 * path.centres[:, 0]  # its x less this hand's
-        partner_rightness = rightness_sum[path.frames] - path.rightness
-        from_partner = PARTNER * np.tanh(2 * partner_offset / path.sizes) - partner_rightness / 2
-        is_pair = hands[path.frames] == 2
-        evidence.append(float(np.mean(path.rightness + from_partner * is_pair)))
-    return evidence
-
-
-def _decide_sides(paths: list[HandPath], evidence: list[float], frame_count: int) -> None:
-    """Surest first. A track that mostly shares its time with a decided hand is the other one."""
-
-    def sureness(index: int) -> float:
-        return abs(evidence[index]) * len(paths[index].frames) ** 0.5
-
-    taken = {LEFT: np.zeros(frame_count, bool), RIGHT: np.zeros(frame_count, bool)}
-    for index in sorted(range(len(paths)), key=sureness, reverse=True):
-        path = paths[index]
-        likelier_first = (RIGHT, LEFT) if evidence[index] > 0 else (LEFT, RIGHT)
-        free = [side for side in likelier_first if taken[side][path.frames].mean() < MOSTLY]
-        if len(free) == 1 or (free and abs(evidence[index]) > SURE):
-            path.side = free[0]
-            taken[path.side][path.frames] = True
+    def _path_of(
+        self, track: int, seen: list[_Observation], times: NDArray[np.float64]
+    ) -> HandPath:
+        frames = np.array([one.frame for one in seen])
+        boxes = np.array([one.box for one in seen], float)
+        keypoints = np.array([one.keypoints for one in seen])
+        centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+        sizes = (boxes[:, 2:] - boxes[:, :2]).max(1)
+        speeds = speeds_of(times[frames], centres[:, None])[:, 0]
+        length = float(np.median(sizes))
+        motion = speeds
+        names = self.last.keypoint_names
+        if set(PALM) <= set(names):
+            wrist, knuckle = (keypoints[:, names.index(name)] for name in PALM)
+            palm = np.median(np.linalg.norm(knuckle - wrist, axis=1))
+            length = max(PALMS_A_HAND * float(palm), length)
+            motion = np.sort(speeds_of(times[frames], keypoints[..., :2]))[:, -LIVELIEST:].mean(1)
+        return HandPath(
+            track=track,
+            frames=frames,
+            centres=centres,
+            sizes=sizes,
+            speeds=speeds,
+            motion=motion / length,
+            length=length,
+            keypoints=keypoints,
+            scores=np.array([one.score for one in seen]),
+            handedness=np.array([one.handedness for one in seen]),
+            labels=[one.label for one in seen],
+        )

@@ -1,11 +1,12 @@
 import os
 import shutil
 import subprocess
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
 from hypothesis import HealthCheck, settings
-from samples import write_signs, write_video
+from samples import command, write_signs, write_video
 
 import livedet
 
@@ -84,3 +85,15 @@ def sent(monkeypatch):
     backend = Mock(send=frames.append, **{"native_fourcc.return_value": None})
     monkeypatch.setattr(pyvirtualcam.camera, "BACKENDS", {"recording": lambda **_: backend})
     return frames
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs the real command in an empty folder, which the test is in too."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        done = subprocess.run(command(*arguments), capture_output=True, text=True, timeout=240)
+        return SimpleNamespace(status=done.returncode, out=done.stdout, err=done.stderr)
+
+    return run

@@ -1,8 +1,10 @@
 """The real sets of hands, with their keypoints, and under other conditions."""
 
+import itertools
 import json
 from collections import defaultdict
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -87,3 +89,42 @@ def evaluated(scenes, **settings):
     detector = livedet.Detector(threshold=LOWEST_SCORE, **settings)
     marks = [mark(scene, detector(scene.picture)) for scene in scenes]
     return Evaluation(marks), detector.calibration.threshold
+
+
+class Clip(NamedTuple):
+    name: str
+    frames: list
+    rate: float
+    notes: dict  # COCO annotations, by the number of a labelled frame
+
+
+def labelled_clips(name):
+    folder = DATA / "clips" / name
+    for file, labels in json.loads((folder / "labels.json").read_text()).items():
+        notes = {int(number): own for number, own in labels.items()}
+        with livedet.open_source(folder / file) as source:
+            frames = [shot.picture for shot in itertools.islice(source, max(notes) + 1)]
+        yield Clip(file, frames, float(source.rate), notes)
+
+
+def clip_marks(clips, find):
+    """`find` takes a clip's frames and their times, and gives each one's detections."""
+    marks = []
+    for clip in clips:
+        results = find(clip.frames, (np.arange(len(clip.frames)) / clip.rate).tolist())
+        for number, notes in clip.notes.items():
+            boxes = [np.cumsum(np.reshape(note["bbox"], (2, 2)), 0).ravel() for note in notes]
+            pairs = zip(boxes, notes, strict=True)
+            instances = [Instance(box, ignored=bool(note["iscrowd"])) for box, note in pairs]
+            marks.append(mark(Scene(clip.frames[number], instances), results[number]))
+    return Evaluation(marks)
+
+
+def alphabet_accuracy(model):
+    """On the test people. A miss counts as wrong."""
+    detector = livedet.Detector(model)
+    paths = sorted((DATA / "hands/dev-alphabet/test").glob("*/*"))
+    given = (detector(cv2.imread(str(path))).label[:1].tolist() for path in paths)
+    return float(
+        np.mean([own == [path.parent.name] for own, path in zip(given, paths, strict=True)])
+    )

@@ -1,17 +1,14 @@
 """Floors on real photos and clips, a little under what the shipped weights give."""
 
-import json
 
-import numpy as np
 import pytest
-from hand_sets import CONDITIONS, evaluated, load
+from hand_sets import CONDITIONS, alphabet_accuracy, clip_marks, evaluated, labelled_clips, load
 from samples import DATA, needs_data
 
 import livedet
 from livedet.datasets.reading import read_dataset
-from livedet.datasets.scenes import Instance, Scene
 from livedet.evaluation.dataset import evaluate
-from livedet.evaluation.metrics import LOWEST_SCORE, Evaluation, mark
+from livedet.evaluation.metrics import LOWEST_SCORE
 
 pytestmark = needs_data
 
@@ -22,6 +19,7 @@ STILLS = {
     "dev-masks": {"recall": 0.99, "mask_iou": 0.85},
     "dev-shapes": {"recall": 0.97, "label_accuracy": 0.83},
 }
+AP_UNDER = {"grey": 0.7}
 CLIPS = {
     "dev": {"precision": 0.945, "recall": 0.935},
     "dev-hard": {"precision": 0.915, "recall": 0.905},
@@ -45,24 +43,11 @@ def figures_of(model, folder):
     return evaluation.figures(detector.calibration.threshold)
 
 
-def tracked_figures(detector, folder):
-    marked = []
-    for name, frames in json.loads((folder / "labels.json").read_text()).items():
-        tracker = livedet.Tracker(detector)
-        with livedet.open_source(folder / name) as source:
-            for shot in source:
-                found = tracker(shot.picture, shot.time)
-                if str(shot.number) in frames:
-                    marked.append(mark(scene_of(shot.picture, frames[str(shot.number)]), found))
-    return Evaluation(marked).figures(0)
+def tracked_figures(detector, name):
+    def find(frames, times):
+        return list(map(livedet.Tracker(detector), frames, times))
 
-
-def scene_of(picture, notes):
-    instances = []
-    for note in notes:
-        x, y, width, height = note["bbox"]
-        instances.append(Instance(np.array([x, y, x + width, y + height]), ignored=note["iscrowd"]))
-    return Scene(picture, instances)
+    return clip_marks(labelled_clips(name), find).figures(0)
 
 
 @pytest.mark.parametrize("name", STILLS)
@@ -79,13 +64,16 @@ def test_hands_under_other_conditions(name):
 
 @pytest.mark.parametrize("name", CLIPS)
 def test_hands_in_clips(detector, name):
-    assert beyond(tracked_figures(detector, DATA / "clips" / name), CLIPS[name]) == {}
+    assert beyond(tracked_figures(detector, name), CLIPS[name]) == {}
 
 
 def test_clips_without_hands(detector):
-    assert (
-        tracked_figures(detector, DATA / "clips/no-hands")["false_per_frame"] < MOST_FALSE_A_FRAME
-    )
+    assert tracked_figures(detector, "no-hands")["false_per_frame"] < MOST_FALSE_A_FRAME
+
+
+def test_shapes_taught_from_an_alphabet():
+    model = livedet.train(DATA / "hands/dev-alphabet/train", base="hands", progress=False)
+    assert alphabet_accuracy(model) >= 0.96
 
 
 def test_a_model_trained_on_raccoons():

@@ -84,6 +84,9 @@ model_output = options(
     ),
     overwrite_option,
 )
+base_option = click.option(
+    "--base", metavar="MODEL", help="Keep this model, such as hands, and learn only your labels."
+)
 column_options = options(
     click.option(
         "--label-column", metavar="NAME", help="For crops: the labels' column in labels.csv."

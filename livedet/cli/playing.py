@@ -38,7 +38,13 @@ def warm_up_for_live(detector: Detector) -> None:
     warm_up(detector)
 
 
-def play(source: Source, detector: Detector, outputs: Outputs, window: Window | None = None, method: Method = USUAL) -> int:
+def play(
+    source: Source,
+    detector: Detector,
+    outputs: Outputs,
+    window: Window | None = None,
+    method: Method = USUAL,
+) -> int:
     """Process a source under a progress bar, sum it up, and return the exit status."""
     total = source.duration and round(source.duration * source.rate)
     began = time.monotonic()
@@ -47,7 +53,9 @@ def play(source: Source, detector: Detector, outputs: Outputs, window: Window | 
         catching_signals(source.stop.set) as caught,
     ):
         try:
-            outcome = process(source, detector, outputs, window, method=method, advance=lambda _: bar.update())
+            outcome = process(
+                source, detector, outputs, window, method=method, advance=lambda _: bar.update()
+            )
         except LivedetError as error:
             if isinstance(error.__cause__, BrokenPipeError) and not outputs.files:
                 return FAILED  # as other programs end under `| head`: without a word

@@ -13,7 +13,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from livedet.cli.messages import DAMAGED, DONE, FAILED, say
-from livedet.cli.options import DETECTOR_KEYWORDS, PATH, Rate, Seconds, detector_options, overwrite_option
+from livedet.cli.options import (
+    DETECTOR_KEYWORDS,
+    PATH,
+    Rate,
+    Seconds,
+    detector_options,
+    overwrite_option,
+)
 from livedet.io.urls import is_url, public_name
 
 if TYPE_CHECKING:
@@ -105,9 +112,7 @@ def _parse_regions(
     metavar="NAME=X,Y,W,H",
     help="Search only this part, at its own scale. Repeatable.",
 )
-@click.option(
-    "--no-track", "track", flag_value=False, default=True, help="Treat each frame alone."
-)
+@click.option("--no-track", "track", flag_value=False, default=True, help="Treat each frame alone.")
 @click.option("--mirrored", is_flag=True, help="The footage is a mirror image, as selfies are.")
 @click.option(
     "--reconnect",

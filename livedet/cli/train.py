@@ -8,12 +8,13 @@ from typing import Any
 import click
 
 from livedet.cli.messages import say
-from livedet.cli.options import PATH, column_options, model_output
+from livedet.cli.options import PATH, base_option, column_options, model_output
 
 
 @click.command("train", short_help="Train a detector on your own labelled pictures.")
 @click.argument("data", type=PATH, nargs=-1, required=True)
 @model_output
+@base_option
 @click.option(
     "--background", type=PATH, multiple=True, help="A folder of pictures without the object."
 )
@@ -52,6 +53,7 @@ def command(
     data: tuple[Path, ...],
     output: Path,
     overwrite: bool,
+    base: str | None,
     background: tuple[Path, ...],
     label_column: str | None,
     pose: tuple[str, ...],
@@ -61,21 +63,34 @@ def command(
     """Train on DATA: folders or annotation files.
 
     COCO, Pascal VOC, YOLO, LabelMe, imglab and folders of crops are recognised as they are. A split
-    named test is never trained on.
+    named test is never trained on. With --base, DATA may be a folder for each label, of
+    pictures or clips.
 
     \b
-    Example:
+    Examples:
       livedet train raccoons/ -o raccoon.npz
+      livedet train letters/ --base hands -o letters.npz
     """
     from livedet.datasets.crops import Columns
     from livedet.datasets.reading import read_dataset
     from livedet.io.files import check_writable
     from livedet.training.settings import Settings
+    from livedet.training.shapes.trainer import train_shapes
     from livedet.training.trainer import fit
 
     check_writable(output, overwrite, *data)
-    settings = Settings(**{name: value for name, value in chosen.items() if value is not None})
-    dataset = read_dataset(data, background, Columns(label_column, pose, angle))
+    chosen = {name: value for name, value in chosen.items() if value is not None}
+    columns = Columns(label_column, pose, angle)
+    if base:
+        if background:
+            chosen["background"] = background
+        model, lines = train_shapes(data, base, columns, **chosen)
+        model.save(output)
+        for line in [*lines, f"wrote {output}"]:
+            say(line)
+        return
+    settings = Settings(**chosen)
+    dataset = read_dataset(data, background, columns)
     trained = fit(dataset, settings)
     model = trained.model
     paths = {record.name: record.path for record in dataset.records}

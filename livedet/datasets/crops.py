@@ -59,6 +59,14 @@ def _from_table(table: Path, columns: Columns, problems: Problems) -> list[Entry
     return entries
 
 
+def folder_label(folders: Sequence[str]) -> str | None:
+    """The label of what lies in these nested folders: "" if none, and None if background."""
+    named = [folder for folder in folders if not split_named(folder)]
+    if any(BACKGROUND.fullmatch(folder) for folder in named):
+        return None
+    return named[0] if named else ""
+
+
 def read(
     root: Path, pictures: list[Path], tables: list[Path], columns: Columns, problems: Problems
 ) -> list[Entry]:
@@ -69,11 +77,10 @@ def read(
     for table in tables:
         entries += _from_table(table, columns, problems)
     for picture in pictures:
-        folders = [part for part in picture.parent.relative_to(root).parts if not split_named(part)]
-        if any(BACKGROUND.fullmatch(folder) for folder in folders):
+        label = folder_label(picture.parent.relative_to(root).parts)
+        if label is None:
             entries.append(Entry(str(picture.absolute()), picture))
         elif not any(picture.is_relative_to(table.parent) for table in tables):
-            label = folders[0] if folders else ""
             shape = Shape(WHOLE_PICTURE, label)
             entries.append(Entry(str(picture.absolute()), picture, [shape], normalised=True))
     return entries

@@ -10,7 +10,7 @@ import numpy as np
 from livedet.arrays import Bytes, Flags, Floats, Indices, Selection, Strings
 from livedet.boxes import Boxes
 from livedet.model.calibration import Calibration
-from livedet.model.modes import Modes
+from livedet.model.model import Model
 from livedet.model.skeleton import Skeleton
 
 EDGE = 127.5  # a soft mask's value on the outline
@@ -37,7 +37,7 @@ class Detections:
     xyxy: Boxes  # (N, 4) float32 frame pixels
     score: Floats  # (N,) calibrated, 0 to 1
     mode: Indices  # (N,) the bank detector that won
-    label: Strings  # (N,) its label, "" if it has none
+    label: Strings  # (N,) its label, or the taught shape's; "" if there is none
     pose: Floats  # (N, P) its parameters
     track_id: Indices  # (N,) -1 when untracked
     soft_masks: Bytes  # (N, S, S) 0 to 255, each stretched over its box
@@ -52,29 +52,31 @@ class Detections:
     @classmethod
     def of_modes(
         cls,
-        modes: Modes,
+        model: Model,
         calibration: Calibration,
         skeleton: Skeleton,
         *,
         boxes: Boxes,
         margin: Floats,
         mode: Indices,
+        shape: Indices,
         masks: Bytes,
         keypoints: Floats,
         track_id: Indices,
         frame_size: tuple[int, int],
     ) -> "Detections":
-        """Give each object its score, and its mode's label and pose."""
+        """Give each object its score, its label, and its mode's pose."""
+        modes = model.modes
         return cls(
             xyxy=boxes,
             score=calibration.score(margin),
             mode=mode,
-            label=modes.label[mode],
+            label=model.label_of(mode, shape),
             pose=modes.pose[mode],
             track_id=track_id,
             soft_masks=masks,
             pose_names=tuple(modes.pose_names.tolist()),
-            labels=modes.labels,
+            labels=model.labels,
             frame_size=frame_size,
             keypoints=keypoints,
             keypoint_names=skeleton.plain_names,

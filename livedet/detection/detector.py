@@ -14,6 +14,7 @@ from livedet.detection.masks import refine_masks
 from livedet.detection.observations import FULL_SEARCH, Observations, Search
 from livedet.detection.patches import NOWHERE, Patches, budget_for
 from livedet.detection.scanner import Scanner
+from livedet.detection.shapes import best_shapes
 from livedet.detection.verifiers.interface import Follower, Request, Verified
 from livedet.detection.verifiers.registry import choose_verifier
 from livedet.errors import LivedetError
@@ -75,12 +76,13 @@ class Detector:
         pyramid = self.pyramid(frame)
         objects = self.observe(pyramid)
         return Detections.of_modes(
-            self.model.modes,
+            self.model,
             self.calibration,
             self.skeleton,
             boxes=objects.boxes,
             margin=objects.margin,
             mode=objects.mode_scores.argmax(1),
+            shape=best_shapes(objects.shape_scores),
             masks=objects.masks,
             keypoints=objects.keypoints,
             track_id=np.full(len(objects.boxes), -1),
@@ -123,6 +125,9 @@ class Detector:
         keypoints = verified.keypoints
         if keypoints is None:
             keypoints = np.zeros((len(mode_scores), 0, 3), np.float32)
+        shape_scores = verified.shape_scores
+        if shape_scores is None:
+            shape_scores = mode_scores[:, :0]
         mode_masks = self.model.modes.masks[mode_scores.argmax(1)]
         return Observations(
             boxes=verified.boxes,
@@ -132,6 +137,7 @@ class Detector:
             mode_scores=mode_scores,
             masks=refine_masks(pyramid, verified, mode_masks, self.skeleton),
             keypoints=keypoints,
+            shape_scores=shape_scores,
         )
 
     def _margin_at(self, evidence: float) -> float:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from livedet.arrays import Bytes, Floats
 from livedet.boxes import NO_BOXES, Boxes
 from livedet.detection.alignment import NO_KEYPOINTS, Keypoints
@@ -33,6 +35,7 @@ class Observation(NamedTuple):
     mode_scores: Floats
     mask: Bytes
     keypoints: Floats
+    shape_scores: Floats = np.zeros(0, np.float32)
 
 
 class Observations(NamedTuple):
@@ -45,9 +48,10 @@ class Observations(NamedTuple):
     mode_scores: Floats  # (N, modes)
     masks: Bytes  # (N, S, S) soft, each stretched over its box
     keypoints: Floats  # (N, K, 3)
+    shape_scores: Floats  # (N, taught labels + 1), or (N, 0)
 
     def rows(self) -> list[Observation]:
         log_odds = self.log_odds.tolist()
         evidence = self.evidence.tolist()
-        looks = self.mode_scores, self.masks, self.keypoints
+        looks = self.mode_scores, self.masks, self.keypoints, self.shape_scores
         return list(map(Observation, self.boxes, log_odds, evidence, *looks))

@@ -74,12 +74,14 @@ def draw(
     return frame
 
 
-def caption(frame: Frame, text: str, bottom: bool = False) -> Frame:
+def caption(frame: Frame, text: str, bottom: bool = False, scale: float = 1) -> Frame:
     """Write a line in a corner of a contiguous frame."""
     canvas = _writable(frame)
     gap = round(6 * _unit(canvas))
     y = len(canvas) - gap if bottom else gap
-    _draw_tag(canvas, text.split(" "), (gap, y), _visible_on(canvas, PANEL), above=bottom)
+    _draw_tag(
+        canvas, text.split(" "), (gap, y), _visible_on(canvas, PANEL), above=bottom, scale=scale
+    )
     return frame
 
 
@@ -103,8 +105,8 @@ def _colour_of(found: Detection) -> Colour:
 
 
 def _name_of(found: Detection) -> str:
-    name = found.label or f"mode {found.mode}"
-    return name if found.track_id < 0 else f"#{found.track_id} {name}"
+    name = found.label or ("" if len(found.keypoints) else f"mode {found.mode}")
+    return name if found.track_id < 0 else f"#{found.track_id} {name}".strip()
 
 
 def _visible_on(canvas: Frame, colour: Colour) -> Colour:
@@ -123,11 +125,17 @@ def _draw_mask(canvas: Frame, soft_mask: Bytes, box: list[int], colour: Colour, 
 
 
 def _draw_tag(
-    canvas: Frame, words: Sequence[str], corner: tuple[int, int], colour: Colour, *, above: bool
+    canvas: Frame,
+    words: Sequence[str],
+    corner: tuple[int, int],
+    colour: Colour,
+    *,
+    above: bool,
+    scale: float = 1,
 ) -> None:
     """Words on a rounded plate, kept inside the frame. Each word's picture is cached alone."""
-    size = max(round(15 * _unit(canvas)), 11)
-    pictures = [ink(word, size) for word in words]
+    size = max(round(15 * scale * _unit(canvas)), 11)
+    pictures = [ink(word, size) for word in words if word]
     gap = size // 3
     height = len(pictures[0])
     width = sum(picture.shape[1] + gap for picture in pictures) + gap

@@ -20,7 +20,7 @@ def evaluate(
     Labels count only if the model knows some of them.
     """
     labels = {instance.label for record in records for instance in record.objects}
-    labels_count = not labels.isdisjoint(detector.model.modes.label)
+    labels_count = not labels.isdisjoint(detector.model.labels)
     matches = []
     readable = []
     for record in tqdm(records, unit=" pictures", leave=False, disable=None):
@@ -31,7 +31,10 @@ def evaluate(
             continue
         if not labels_count:
             scene = _without_labels(scene)
-        matches.append(mark(scene, detector(scene.picture)))
+        found = detector(scene.picture)
+        if record.crop and detector.model.shapes and len(found):  # a photo with the object in it
+            scene = replace(scene, instances=[replace(scene.instances[0], box=found.xyxy[0])])
+        matches.append(mark(scene, found))
         readable.append(record)
     if not matches:
         raise LivedetError(f"no picture could be read: {dataset.problems[-1]}")

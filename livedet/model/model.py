@@ -1,19 +1,22 @@
 """A trained detector."""
 
+import functools
 from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
 
+from livedet.arrays import Indices, Strings
 from livedet.errors import LivedetError, require
 from livedet.io.files import PathLike
 from livedet.model import archive, schema
 from livedet.model.bank import Bank
 from livedet.model.calibration import Calibration
 from livedet.model.modes import Modes
+from livedet.model.shapes import Shapes
 from livedet.model.sizes import Sizes
-from livedet.model.verifiers import VerifierWeights
+from livedet.model.verifiers import KeypointWeights, VerifierWeights
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +34,26 @@ class Model:
         if self.verifier is not None:
             self.verifier.check_fits(self.bank)
 
+    @property
+    def keypoint_stage(self) -> KeypointWeights | None:
+        return getattr(self.verifier, "keypoint_stage", None)
+
+    @property
+    def shapes(self) -> Shapes | None:
+        """Those that a user has taught it."""
+        return self.keypoint_stage.shapes if self.keypoint_stage else None
+
+    @functools.cached_property
+    def labels(self) -> tuple[str, ...]:
+        """Every label that it can give, in order."""
+        if self.shapes:
+            return tuple(sorted({"", *self.shapes.labels.tolist()}))
+        return self.modes.labels
+
+    def label_of(self, mode: Indices, shape: Indices) -> Strings:
+        """Taught shapes give the labels if there are any, and a number past the last gives none."""
+        return np.append(self.shapes.labels, "")[shape] if self.shapes else self.modes.label[mode]
+
     def save(self, path: PathLike) -> None:
         archive.save(self, schema.MODEL, path)
 
@@ -41,6 +64,8 @@ class Model:
 
     def relabelled(self, labels: dict[int, str]) -> "Model":
         """A copy with new labels for the modes of these numbers."""
+        if self.shapes:
+            raise LivedetError("this model's labels come from taught shapes, not from its modes")
         label = np.array([labels.get(mode, old) for mode, old in enumerate(self.modes.label)], str)
         return replace(self, modes=replace(self.modes, label=label))
 

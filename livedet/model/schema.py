@@ -30,6 +30,7 @@ from livedet.model.features import FeatureSettings
 from livedet.model.layers import Convolution, Depthwise, MaxPool, Stepping, Sum
 from livedet.model.modes import Modes
 from livedet.model.network import Head, Network
+from livedet.model.shapes import Shapes
 from livedet.model.sizes import Sizes
 from livedet.model.skeleton import Skeleton
 from livedet.model.verifiers import CascadeWeights, Dense, KernelBoostWeights, KeypointWeights
@@ -179,12 +180,23 @@ SKELETON = Record(
     Field("box_padding", REAL),
 )
 DENSE = Record(Dense, Field("weights", Array(np.float32, 2)), Field("bias", Array(np.float32, 1)))
+SHAPES = Record(
+    Shapes,
+    Field("labels", Array(np.str_, 1)),
+    Field("mean", Array(np.float32, 1)),
+    Field("projection", Array(np.float32, 2)),
+    Field("centres", Array(np.float32, 2)),
+    Field("weights", Array(np.float32, 2)),
+    Field("gamma", REAL),
+    Field("reach", REAL),
+)
 KEYPOINT_STAGE = Record(
     KeypointWeights,
     Field("network", NETWORK),
     Field("skeleton", SKELETON),
     Field("classifier", ListOf(DENSE)),
     Field("mode_weights", Array(np.float32, 2)),
+    Field("shapes", Maybe(SHAPES)),
 )
 CASCADE = Record(
     CascadeWeights,

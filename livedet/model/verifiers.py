@@ -10,9 +10,11 @@ from livedet.errors import require
 from livedet.model.bank import Bank
 from livedet.model.layers import Shape
 from livedet.model.network import Network
+from livedet.model.shapes import Shapes, descriptor_length
 from livedet.model.skeleton import Skeleton
 
 DIRECTIONS = 16
+FEATURES = "features"  # the head that a keypoint network has for taught shapes
 LARGEST_TILE = 32  # pixels a side that one site of a mask head draws
 
 
@@ -43,6 +45,7 @@ class KeypointWeights:
     # head, to a logit for each label.
     classifier: tuple[Dense, ...]
     mode_weights: Floats  # from those logits, cosine, sine, `pose` and a 1, to each mode's score
+    shapes: Shapes | None = None  # if there are any, they give the labels in place of the modes
 
     def check_fits(self, bank: Bank) -> None:
         shapes = self.network.head_shapes
@@ -56,6 +59,10 @@ class KeypointWeights:
             size = len(layer.bias)
         fitting = self.mode_weights.shape == (size + 2 + pose + 1, len(bank.boxes))
         require(self.classifier and fitting, "its classifier does not fit")
+        if self.shapes:
+            side, features = shapes.get(FEATURES, Shape(0, 0))
+            length = descriptor_length(len(self.skeleton), features)
+            require(side == 1 and len(self.shapes.projection) == length, "its shapes do not fit")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -41,7 +41,9 @@ def process(
     `advance` hears of each shot that is done.
     """
     with source, Drafts(outputs.files) as drafts:
-        outcome = write_drafts(source, detector, outputs, drafts, window=window, method=method, advance=advance)
+        outcome = write_drafts(
+            source, detector, outputs, drafts, window=window, method=method, advance=advance
+        )
         if outcome.whole:
             drafts.publish()
         elif not outcome.frames:

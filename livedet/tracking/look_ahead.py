@@ -9,6 +9,7 @@ import numpy as np
 from livedet.boxes import best_iou, iou
 from livedet.detection.detections import Detections
 from livedet.detection.observations import Search
+from livedet.detection.shapes import best_shapes
 from livedet.io.frames import Frame, size_of
 from livedet.tracking.settings import ROUNDING, USUAL_PERIOD
 from livedet.tracking.track import State
@@ -110,6 +111,7 @@ class LookAhead:
             box=seen.box,
             log_odds=seen.log_odds,
             mode=int(seen.mode_scores.argmax()),
+            shape=int(best_shapes(seen.shape_scores[None])[0]),
             mask=seen.mask,
             keypoints=seen.keypoints,
         )

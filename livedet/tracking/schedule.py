@@ -16,7 +16,9 @@ from livedet.tracking.tracks import Tracks
 class Schedule:
     """For one scene: a full scan now and then, and between them only what moves or has changed."""
 
-    def __init__(self, settings: TrackerSettings, frame_size: tuple[int, int], usual: float) -> None:
+    def __init__(
+        self, settings: TrackerSettings, frame_size: tuple[int, int], usual: float
+    ) -> None:
         """The usual scan finds objects from `usual` pixels up."""
         self._settings = settings
         self._frame_size = frame_size

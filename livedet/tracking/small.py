@@ -25,7 +25,9 @@ class SmallSearch:
     Where a small object has been of late is a *haunt*, and is scanned whatever the ration.
     """
 
-    def __init__(self, settings: TrackerSettings, frame_size: tuple[int, int], usual: float) -> None:
+    def __init__(
+        self, settings: TrackerSettings, frame_size: tuple[int, int], usual: float
+    ) -> None:
         """The usual scan finds objects from `usual` pixels up."""
         self._settings = settings
         self._usual = usual

@@ -9,6 +9,7 @@ import numpy as np
 from livedet.arrays import Bytes, Floats, Strings
 from livedet.boxes import Boxes
 from livedet.detection.observations import Observation
+from livedet.tracking.choice import Choice
 from livedet.tracking.settings import USUAL_PERIOD, TrackerSettings
 
 TENTATIVE = -1  # the id of a track that has never been shown
@@ -22,6 +23,7 @@ class State(NamedTuple):
     box: Boxes
     log_odds: float
     mode: int
+    shape: int  # among the taught ones
     mask: Bytes
     keypoints: Floats
     seen: bool  # not merely expected
@@ -68,8 +70,8 @@ class Track:
         self.last_evidence = min(first.evidence, settings.max_evidence)
         self.evidence = self.last_evidence  # of late
         self.trust = 0.0  # the best evidence that it has kept up, which fades slowly
-        self.mode_scores = first.mode_scores
-        self.mode = int(first.mode_scores.argmax())
+        self._mode = Choice(first.mode_scores)
+        self._shape = Choice(first.shape_scores)
         self.mask = first.mask
         self.keypoints = first.keypoints
         self.clear_mode = self.mode  # when it last touched no other
@@ -79,6 +81,10 @@ class Track:
     @property
     def tentative(self) -> bool:
         return self.id == TENTATIVE
+
+    @property
+    def mode(self) -> int:
+        return self._mode.chosen
 
     @property
     def size(self) -> float:
@@ -107,7 +113,14 @@ class Track:
 
     def state(self) -> State:
         return State(
-            self.id, self.box, self.log_odds, self.mode, self.mask, self.keypoints, not self.age
+            id=self.id,
+            box=self.box,
+            log_odds=self.log_odds,
+            mode=self.mode,
+            shape=self._shape.chosen,
+            mask=self.mask,
+            keypoints=self.keypoints,
+            seen=not self.age,
         )
 
     def step(self, elapsed: float) -> complex:
@@ -165,7 +178,7 @@ class Track:
         pace = self._update_keypoints(seen.keypoints, elapsed)
         pace = max(self._update_box(seen.box, elapsed, touching), pace)
         self._update_evidence(seen, elapsed)
-        self._update_mode(seen.mode_scores, _paced_gain(settings.mode_lags, elapsed, pace))
+        self._update_label(seen, _paced_gain(settings.mode_lags, elapsed, pace))
         gain = _paced_gain(settings.mask_lags, elapsed, pace)
         self.mask = np.asarray(cv2.addWeighted(self.mask, 1 - gain, seen.mask, gain, 0))
         if not touching:
@@ -224,12 +237,13 @@ class Track:
         change = max(self.last_evidence - self.settings.proof, 0) - self.trust
         self.trust += change * (rising if change > 0 else falling)
 
-    def _update_mode(self, mode_scores: Floats, gain: float) -> None:
+    def _update_label(self, seen: Observation, gain: float) -> None:
+        settings = self.settings
         gain = max(gain, 1 / self.hits)
-        self.mode_scores = self.mode_scores + (mode_scores - self.mode_scores) * gain
-        best = int(self.mode_scores.argmax())
-        lead = self.settings.mode_hysteresis
-        if self._labels[best] != self._labels[self.mode]:
-            lead += self.settings.label_hysteresis
-        if self.mode_scores[best] > self.mode_scores[self.mode] + lead:
-            self.mode = best
+        mode, lead = self._mode.rival(seen.mode_scores, gain)
+        relabels = self._labels[mode] != self._labels[self.mode]
+        if lead > settings.mode_hysteresis + (settings.label_hysteresis if relabels else 0):
+            self._mode.chosen = mode
+        shape, lead = self._shape.rival(seen.shape_scores, gain)
+        if lead > settings.label_hysteresis:
+            self._shape.chosen = shape

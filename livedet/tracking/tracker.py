@@ -61,12 +61,13 @@ class Tracker:
         log_odds = np.array([track.log_odds for track in shown], np.float32)
         keypoints = np.array([track.keypoints for track in shown], np.float32)
         return Detections.of_modes(
-            self.detector.model.modes,
+            self.detector.model,
             self.detector.calibration,
             self.detector.skeleton,
             boxes=clipped(boxes, *frame_size),
             margin=self.detector.calibration.margins_at(log_odds),
             mode=np.array([track.mode for track in shown], np.intp),
+            shape=np.array([track.shape for track in shown], np.intp),
             masks=np.array([track.mask for track in shown], np.uint8).reshape(-1, SIDE, SIDE),
             keypoints=keypoints.reshape(len(shown), len(self.detector.skeleton), 3),
             track_id=np.array([track.id for track in shown], np.intp),

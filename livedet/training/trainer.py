@@ -15,6 +15,7 @@ from livedet.model.model import Model
 from livedet.model.sizes import Sizes
 from livedet.training.box_regression import train_box_regressor
 from livedet.training.settings import Settings
+from livedet.training.shapes.trainer import train_shapes
 from livedet.training.splits import Splits
 from livedet.training.stream import SceneStream
 from livedet.training.svm.bank_trainer import BankTrainer
@@ -54,6 +55,7 @@ class Trained:
 def train(
     data: PathLike | Sequence[PathLike],
     *,
+    base: PathLike | Model | None = None,
     background: PathLike | Sequence[PathLike] = (),
     label_column: str | None = None,
     pose: Sequence[str] = (),
@@ -65,14 +67,23 @@ def train(
     `background` is folders of pictures without the object. `label_column`, `pose` and `angles`
     name columns of a crop folder's `labels.csv`. Other keywords are those of `Settings`. What was
     skipped, and the held-out result, go to the `livedet` logger.
+
+    With a `base`, such as "hands", it keeps that model and learns only labels for its shapes.
     """
-    chosen = Settings(**settings)
     columns = Columns(label_column, _several(pose), _several(angles))
-    dataset = read_dataset(_several(data), _several(background), columns)
-    trained = fit(dataset, chosen)
-    for line in dataset.problems.summary() + trained.summary():
+    if base is None:
+        chosen = Settings(**settings)
+        dataset = read_dataset(_several(data), _several(background), columns)
+        trained = fit(dataset, chosen)
+        model = trained.model
+        lines = dataset.problems.summary() + trained.summary()
+    else:
+        if background:
+            settings["background"] = background
+        model, lines = train_shapes(_several(data), base, columns, **settings)
+    for line in lines:
         log.warning("livedet: %s", line)
-    return trained.model
+    return model
 
 
 def fit(

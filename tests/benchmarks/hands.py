@@ -1,21 +1,14 @@
-"""The hand model's accuracy beside MediaPipe's, by source, skin tone and colour, and in video."""
+"""The hand model's accuracy beside MediaPipe's, by source, skin tone and condition."""
 
-import csv
-import json
-import tempfile
-from pathlib import Path
 
 import cv2
 import numpy as np
 from hand_sets import CONDITIONS, evaluated, load
-from samples import DATA, write_video
 
-import livedet
 from benchmarks.common import choose, heading, packed, peer, row
 from benchmarks.own_objects import evaluation_of
 from livedet.boxes import centres, sizes
 from livedet.evaluation.metrics import Evaluation
-from livedet.pipeline.process import Outputs, process
 from livedet.weights.recipe.held_out import SOURCES
 
 SHOWN = ("ap50", "precision", "recall")
@@ -82,41 +75,5 @@ def skin_tones():
         )
 
 
-def _sides(clip, labels, mirrored, folder):
-    with livedet.open_source(clip) as shots:
-        frames = [shot.picture[:, ::-1] for shot in shots]
-    width = frames[0].shape[1]
-    table = Path(folder, "out.tracks.csv")
-    source = write_video(Path(folder, "flipped.mkv"), frames, "ffv1", "bgr0") if mirrored else clip
-    process(
-        livedet.open_source(source), livedet.Detector(), Outputs(exports=[table], mirrored=mirrored)
-    )
-    rows = list(csv.DictReader(table.open()))
-    for number, hands in labels.items():
-        for hand in (hand for hand in hands if hand.get("side") and not hand["iscrowd"]):
-            x, y, across, down = hand["bbox"]
-            middle = complex(width - x - across / 2 if mirrored else x + across / 2, y + down / 2)
-            near = [
-                (abs(complex(float(r["x"]), float(r["y"])) - middle), r["side"])
-                for r in rows
-                if r["frame"] == number
-            ]
-            if near and min(near)[0] < 0.35 * max(across, down):
-                yield min(near)[1] == hand["side"]
-
-
-def video():
-    heading("in video", "share", "of")
-    labelled = json.loads((DATA / "clips/dev/labels.json").read_text())
-    for mirrored in (False, True):
-        with tempfile.TemporaryDirectory() as folder:
-            right = [
-                agrees
-                for name, labels in labelled.items()
-                for agrees in _sides(DATA / "clips/dev" / name, labels, mirrored, folder)
-            ]
-        row("sides that are right" + ", flipped" * mirrored, float(np.mean(right)), len(right))
-
-
 if __name__ == "__main__":
-    choose(stills, skin_tones, video)
+    choose(stills, skin_tones)

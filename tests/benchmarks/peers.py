@@ -57,6 +57,31 @@ def mediapipe_boxes(pictures):
     return results
 
 
+def mediapipe_video(frames, complexity):
+    """For each frame, each hand's side and its landmarks: normalised, and in the world."""
+    from mediapipe.python.solutions.hands import Hands
+
+    return landmarks_by(Hands(model_complexity=complexity), map(unpacked, frames))
+
+
+def landmarks_by(hands, frames):
+    """As a program would read them from either library's `Hands`."""
+    results = []
+    for frame in frames:
+        found = hands.process(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB))
+        parts = found.multi_handedness, found.multi_hand_landmarks, found.multi_hand_world_landmarks
+        results.append(
+            [
+                (
+                    side.classification[0].label,
+                    *([(p.x, p.y, p.z) for p in one.landmark] for one in two),
+                )
+                for side, *two in zip(*(part or [] for part in parts), strict=True)
+            ]
+        )
+    return results
+
+
 def palm_network_time(threads):
     """MediaPipe's lite palm detector alone, without resizing or decoding boxes."""
     import mediapipe

@@ -101,7 +101,8 @@ def test_the_tiers_tell_what_each_hand_does(tmp_path, video, detector, mirrored)
 
 
 def test_more_hands_than_two_never_overlap_and_labels_stay_text(tmp_path):
-    hands = [hand("open", (x, 170), 90, SIZE) for x in (60, 180, 300, 420)]
+    places = zip((60, 180, 300, 420), (False, True) * 2, strict=True)
+    hands = [hand("open", (x, 170), 90, SIZE, left=left) for x, left in places]
     video = write_video(tmp_path / "four.mp4", [compose(room(SIZE), *hands)] * 6)
     model = livedet.Model.load("hands").relabelled(dict.fromkeys(range(8000), "<&\x01手"))
     detector = livedet.Detector(model)

@@ -126,7 +126,9 @@ def test_a_faint_object_is_shown_from_its_second_frame_whether_it_moves_or_not(s
 def test_in_sparse_frames_all_that_passes_the_threshold_is_shown_and_nothing_coasts():
     rng = np.random.default_rng(0)
     places = rng.uniform((40, 40), (600, 440), (50, 2))
-    frames = [[observed(box_at(*place), evidence=0.1)] * (n % 3 > 0) for n, place in enumerate(places)]
+    frames = [
+        [observed(box_at(*place), evidence=0.1)] * (n % 3 > 0) for n, place in enumerate(places)
+    ]
     for seen, shown in zip(frames, follow(frames, elapsed=0.5), strict=True):
         assert [iou(box, seen[0].box) > 0.9 for box, _ in shown.values()] == [True] * len(seen)
 

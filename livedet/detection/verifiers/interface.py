@@ -41,6 +41,7 @@ class Verified(NamedTuple):
     masks: Floats | None = None  # (N, S, S) logits, S at least 2, stretched over `mask_boxes`
     mask_boxes: Boxes | None = None  # squares
     keypoints: Keypoints | None = None  # those of its `skeleton`
+    shape_scores: Floats | None = None  # (N, taught labels + 1)
 
     def take(self, rows: Selection) -> "Verified":
         return Verified._make(None if part is None else part[rows] for part in self)

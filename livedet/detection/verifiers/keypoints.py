@@ -8,11 +8,12 @@ from livedet.arrays import Flags, Floats, Selection
 from livedet.boxes import Boxes, best_iou, iou
 from livedet.detection.alignment import Keypoints, Regions, regions_round, to_frame, to_region
 from livedet.detection.inference import Runner
+from livedet.detection.shapes import ShapeClassifier, describe
 from livedet.detection.suppression import suppress_overlaps
 from livedet.detection.verifiers.interface import Request, Verified
 from livedet.features.pyramid import Pyramid
 from livedet.model.skeleton import Skeleton
-from livedet.model.verifiers import KeypointWeights
+from livedet.model.verifiers import FEATURES, KeypointWeights
 
 SCORE_SHARE = 0.4  # of an object's margin, which this stage gives
 RECOVERY = 1.0  # how much it can add to a margin
@@ -35,6 +36,7 @@ class KeypointLook(NamedTuple):
     margin: Floats
     log_error: Floats
     pose: Floats
+    outputs: Floats  # for `Runner.vector`
 
     def take(self, rows: Selection) -> "KeypointLook":
         return KeypointLook._make(part[rows] for part in self)
@@ -52,6 +54,7 @@ def look(network: Runner, pyramid: Pyramid, regions: Regions, mirror: bool = Fal
         margin=network.vector(outputs, "score")[:, 0],
         log_error=network.vector(outputs, "error")[:, 0],
         pose=network.vector(outputs, "pose"),
+        outputs=outputs,
     )
 
 
@@ -91,6 +94,7 @@ class KeypointStage:
         self.network = Runner(weights.network, threads)
         self._weights = weights
         self._skeleton = weights.skeleton
+        self._classify = ShapeClassifier(weights.shapes) if weights.shapes else None
 
     def refine(
         self, pyramid: Pyramid, verified: Verified, regions: Regions, request: Request
@@ -135,6 +139,7 @@ class KeypointStage:
             margin=_combined_margin(verified, seen),
             mode_scores=self._mode_scores(seen),
             keypoints=seen.keypoints,
+            shape_scores=self._shape_scores(seen),
         )
 
     def _look_again(self, pyramid: Pyramid, seen: KeypointLook, doubtful: Flags) -> None:
@@ -153,3 +158,9 @@ class KeypointStage:
             values = np.maximum(values @ layer.weights + layer.bias, 0)
         embedding = np.concatenate([values @ last.weights + last.bias, pose], 1)
         return embedding @ self._weights.mode_weights[:-1] + self._weights.mode_weights[-1]
+
+    def _shape_scores(self, seen: KeypointLook) -> Floats | None:
+        if not self._classify:
+            return None
+        features = self.network.vector(seen.outputs, FEATURES)
+        return self._classify(describe(seen.keypoints, features, self._skeleton))

@@ -43,7 +43,9 @@ def open_source(
     `frames/%04d.jpg` stands for numbered pictures, and only they take a `rate`.
     """
     if not is_url(str(source)) and is_pattern(source):
-        return Sequence(Path(source), USUAL_RATE if rate is None else checked_rate(rate), start, end)
+        return Sequence(
+            Path(source), USUAL_RATE if rate is None else checked_rate(rate), start, end
+        )
     if rate is not None:
         raise LivedetError("a rate is only for numbered pictures, such as frames/%04d.jpg")
     if isinstance(source, str):
