@@ -10,7 +10,8 @@ from livedet.plugins.hand_paths import LEFT, RIGHT, HandPath
 # Distances are in hand lengths.
 FROM_MIDDLE = 0.7  # how far to its own side of the body a hand usually is
 APART = 3.6  # two bodies that lie further apart are two signers,
-CROWDED_APART = 1.2  # and so are two this far apart whose hands cannot all be one person's
+CROWDED_APART = 1.2  # and so are two this far apart whose hands cannot all be one person's,
+UNLIKE = 1.6  # as when two hands of one side differ so many times in length
 LEAST_SECONDS = 0.3  # for which a signer must be seen, and for which hands must so clash
 CLASHING = 0.15  # and the least share of the time of the signer who is seen less
 STRAY = 0.1  # the share of each signer's time that may be spent among the other's hands
@@ -40,6 +41,10 @@ def _clashes(paths: list[HandPath]) -> int:
     return len(crowded | {frame for (frame, _), count in sides.items() if count > 1})
 
 
+def _clear_sides(paths: list[HandPath]) -> set[bool]:
+    return {look > 0 for look in map(_look, paths) if abs(look) > CLEAR}
+
+
 def _mean(paths: list[HandPath], values: list[float]) -> float:
     return float(np.average(values, weights=[len(path.frames) for path in paths]))
 
@@ -56,15 +61,18 @@ def _body(paths: list[HandPath], facing: int) -> float:
 
 
 def _are_two(left: list[HandPath], right: list[HandPath], period: float) -> bool:
-    length = _mean(left + right, [path.length for path in left + right])
-    gap = min(_body(right, facing) - _body(left, facing) for facing in (1, -1)) / length
+    length, longer = sorted(_mean(part, [one.length for one in part]) for part in (left, right))
+    gaps = [(_body(right, facing) - _body(left, facing)) / length for facing in (1, -1)]
     across = [np.concatenate([path.centres[:, 0] for path in part]) for part in (left, right)]
     seen = min(len(np.unique(np.concatenate([p.frames for p in part]))) for part in (left, right))
-    mingled = np.quantile(across[0], 1 - STRAY) > np.quantile(across[1], STRAY)
-    if mingled or seen * period < LEAST_SECONDS or gap < CROWDED_APART:
+    if seen * period < LEAST_SECONDS or max(gaps) < CROWDED_APART:
         return False
     resolved = _clashes(left + right) - _clashes(left) - _clashes(right)
-    return gap > APART or resolved >= max(CLASHING * seen, LEAST_SECONDS / period)
+    if resolved >= max(CLASHING * seen, LEAST_SECONDS / period):
+        return True
+    mingled = np.quantile(across[0], 1 - STRAY) > np.quantile(across[1], STRAY)
+    unlike = longer > UNLIKE * length and _clear_sides(left) & _clear_sides(right)
+    return not mingled and bool(unlike or min(gaps) > APART)
 
 
 def _best_cut(paths: list[HandPath]) -> tuple[list[HandPath], list[HandPath]]:

@@ -12,7 +12,7 @@ from samples import DATA
 
 import livedet
 from livedet.datasets.reading import read_dataset
-from livedet.datasets.scenes import Scene
+from livedet.datasets.scenes import Instance, Scene
 from livedet.evaluation.metrics import LOWEST_SCORE, Evaluation, mark
 
 

@@ -1,6 +1,5 @@
 """Floors on real photos and clips, a little under what the shipped weights give."""
 
-
 import pytest
 from hand_sets import CONDITIONS, alphabet_accuracy, clip_marks, evaluated, labelled_clips, load
 from samples import DATA, needs_data
@@ -13,18 +12,19 @@ from livedet.evaluation.metrics import LOWEST_SCORE
 pytestmark = needs_data
 
 STILLS = {
-    "dev-signing": {"ap50": 0.86, "precision": 0.905, "recall": 0.83},
-    "dev-webcam": {"ap50": 0.95, "precision": 0.86, "recall": 0.98},
-    "dev-egohands": {"ap50": 0.82},
-    "dev-masks": {"recall": 0.99, "mask_iou": 0.85},
-    "dev-shapes": {"recall": 0.97, "label_accuracy": 0.83},
+    "dev-signing": {"ap50": 0.91, "precision": 0.965, "recall": 0.87, "keypoint_error": 0.067},
+    "dev-webcam": {"ap50": 0.955, "precision": 0.97, "recall": 0.98},
+    "dev-egohands": {"ap50": 0.86},
+    "dev-masks": {"recall": 0.99, "mask_iou": 0.87},
+    "dev-shapes": {"recall": 0.99, "label_accuracy": 0.92},
+    "dev-keypoints": {"recall": 0.99, "keypoint_error": 0.042},
 }
-AP_UNDER = {"grey": 0.7}
+AP_UNDER = {"grey": 0.81, "blue light": 0.91, "purple light": 0.9, "upside down": 0.86, "far": 0.81}
 CLIPS = {
-    "dev": {"precision": 0.945, "recall": 0.935},
-    "dev-hard": {"precision": 0.915, "recall": 0.905},
+    "dev": {"precision": 0.96, "recall": 0.95},
+    "dev-hard": {"precision": 0.96, "recall": 0.93},
 }
-MOST_FALSE_A_FRAME = 0.05
+MOST_FALSE_A_FRAME = 0.003
 
 
 def beyond(figures, limits):

@@ -33,6 +33,11 @@ def files(tmp_path_factory, clip, signs, sign_model):
     for seed in range(8):
         cv2.imwrite(str(folder / f"pictures/rings/{seed}.png"), sign_scene(seed, "ring")[0])
         cv2.imwrite(str(folder / f"pictures/background/{seed}.png"), clutter((64, 64), rng))
+    for name in ("frames", "gestures/fist", "gestures/open"):
+        (folder / name).mkdir(parents=True)
+        for number in range(3):
+            frame, _ = hand_frame("fist" if "fist" in name else "open", tone=number / 3)
+            cv2.imwrite(str(folder / f"{name}/{number:04}.jpg"), frame)
     (folder / "mode-labels.csv").write_text("mode,label\n0,stop\n")
     pympi.Eaf().to_file(str(folder / "glosses.eaf"))
     return folder

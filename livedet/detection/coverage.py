@@ -6,12 +6,13 @@ import numpy as np
 
 from livedet.boxes import Boxes, sizes
 from livedet.detection.observations import Search
-from livedet.detection.patches import Patches, cover_area, cover_frame, cover_objects
+from livedet.detection.patches import CELL_SIDE, Patches, cover_area, cover_frame, cover_objects
 from livedet.model.bank import Bank
 from livedet.model.model import Model
 
 SMALL_SHARE = 0.4  # of the usual smallest size: that of a search for small objects
 SMALL_SPAN = 1.4  # from that, the ratio up to which such a search has levels
+OUTGROWS = 1.5  # an object that is so many times as large as an area is not sought there
 FOUND_ANYWAY = 0.75  # the usual scan finds objects down to this share of its smallest size
 
 
@@ -57,7 +58,11 @@ class Coverage(NamedTuple):
         if search.everywhere:
             parts.append(everywhere)
         else:
-            parts.append(cover_area(window, everywhere, search.areas))
+            largest = OUTGROWS * sizes(search.areas).max(initial=0)
+            fitting = everywhere[
+                everywhere[:, CELL_SIDE] * window.span <= max(largest, self.smallest + 1)
+            ]
+            parts.append(cover_area(window, fitting, search.areas))
             parts.append(cover_objects(window, everywhere, near))
         return np.concatenate(parts)
 

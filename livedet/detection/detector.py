@@ -29,7 +29,7 @@ from livedet.simd.threadpool import cores
 MOST_THREADS = 4  # by default: a frame has too few tasks for more
 FIRM = 0.0  # the evidence of a followed object that needs no scan round it
 DISTINCT = -1.0  # and of two that may overlap
-TINY = 0.7  # of the fewest pixels that a model scans for: a followed object has shrunk to nothing
+TINY = 0.8  # of the fewest pixels that a model scans for: a followed object has shrunk to nothing
 GONE = -20.0  # its margin then
 KNOWN_WINDOW = 0.4  # a window with this IoU with a followed object is not verified
 FRAME_BUDGET = 48  # windows in about a whole frame; one object in a small search is not a crowd

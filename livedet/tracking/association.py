@@ -67,6 +67,7 @@ def _may_match(track: Track, seen: Observation, elapsed: float) -> bool:
     settings = track.settings
     distance, log_ratio = _distances(track, seen, elapsed)
     unseen = min(track.age, settings.max_age) + max(elapsed - USUAL_PERIOD, 0)
+    unseen *= 2 if track.occluder else 1  # it may be dragged along with the other
     cost = distance / (1 + settings.wander * unseen) + log_ratio / 2
     cost += settings.faint_cost * max(-seen.evidence, 0)
     cost += settings.tentative_cost if track.tentative else 0

@@ -46,9 +46,9 @@ def part_round(centre: complex, reach: float, frame_size: tuple[int, int]) -> Pa
     return spans[0], spans[1]
 
 
-def changed_area(before: Bytes, after: Bytes, frame_size: tuple[int, int]) -> Boxes:
-    """No box, or the one round all that has changed."""
-    x, y, width, height = cv2.boundingRect(changed_pixels(before, after))
+def area_of(changed: Bytes, frame_size: tuple[int, int]) -> Boxes:
+    """No box, or the one round all the pixels that have changed."""
+    x, y, width, height = cv2.boundingRect(changed)
     if not width:
         return NO_BOXES
     box = np.array([[x - 1, y - 1, x + width + 1, y + height + 1]]) / THUMBNAIL

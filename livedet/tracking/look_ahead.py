@@ -24,7 +24,7 @@ FORGET_AFTER = 10.0  # seconds for which a track that is not reported keeps its 
 class _Held:
     frame: Frame
     time: float
-    period: float  # since the frame before
+    period: float  # until the next frame; for the newest, since the one before
     scene: int
     opens: bool  # it is the first of its scene
     seen: set[int]  # the ids that the tracker saw here, going forward
@@ -54,7 +54,11 @@ class LookAhead:
 
     def push(self, frame: Frame, time: float) -> list[Detections]:
         """Those of the oldest frames that are now ready. Until then, a frame must not change."""
-        period = time - self._held[-1].time if self._held else USUAL_PERIOD
+        period = USUAL_PERIOD
+        if self._held:
+            last = self._held[-1]
+            period = time - last.time
+            last.period = period
         states = {state.id: state for state in self._tracker.step(frame, time) if state.seen}
         earlier = [held for held in reversed(self._held) if held.scene == self._tracker.scene]
         for state in states.values():

@@ -7,10 +7,10 @@ import cv2
 from livedet.arrays import Bytes
 from livedet.boxes import NO_BOXES, Boxes
 from livedet.detection.observations import Search
-from livedet.tracking.change import changed_area, changed_pixels, part_round
+from livedet.tracking.change import CHANGED, area_of, changed_pixels, part_round
 from livedet.tracking.settings import ROUNDING, TrackerSettings
 from livedet.tracking.small import SmallSearch
-from livedet.tracking.tracks import Tracks
+from livedet.tracking.tracks import Tracks, predict, predict_keypoints
 
 
 class Schedule:
@@ -35,36 +35,49 @@ class Schedule:
         self._since_full_scan += elapsed
         self._since_scan += elapsed
         everywhere = alone or self._since_full_scan >= settings.full_scan_every - ROUNDING
-        due = everywhere or self._since_scan >= settings.change_scan_every or tracks.lost_one
-        due = due or self._is_sudden(thumbnail, tracks)
-        self._last = thumbnail
+        busy = any(track.shown for track in tracks.alive)
+        interval = settings.busy_scan_every if busy else settings.change_scan_every
+        due = everywhere or self._since_scan >= interval or tracks.lost_one
         areas: Boxes = NO_BOXES
         if everywhere:
             self._since_full_scan = 0
         elif due:
-            areas = changed_area(self._scanned, thumbnail, self._frame_size)
+            by = settings.busy_change if busy else CHANGED
+            areas = area_of(
+                self._unexplained(self._scanned, thumbnail, by, tracks), self._frame_size
+            )
+        else:
+            areas = self._sudden_area(thumbnail, tracks)
         if due:
             self._since_scan = 0
             self._scanned = thumbnail
-        expected = tracks.predict(elapsed)
+        self._last = thumbnail
+        sought = tracks.sought()
+        expected = predict(sought, elapsed)
         return Search(
             everywhere=everywhere,
             areas=areas,
             small_areas=self._small.areas(thumbnail, tracks.alive, elapsed, due),
             expected=expected,
-            keypoints=tracks.predict_keypoints(elapsed),
-            near=expected[[not track.settled for track in tracks.alive]],
+            keypoints=predict_keypoints(sought, elapsed),
+            near=expected[[not track.settled for track in sought]],
             least_evidence=settings.continue_above if tracks.alive else settings.start_above,
             least_new_evidence=settings.start_above,
             repeated=not alone,
         )
 
-    def _is_sudden(self, thumbnail: Bytes, tracks: Tracks) -> bool:
-        """Whether something has turned up away from the tracks, in a view that is mostly still."""
-        settings = self._settings
-        changed = changed_pixels(self._last, thumbnail, settings.sudden_change)
-        for track in tracks.alive:
-            reach = settings.sudden_beyond * track.size
+    def _unexplained(self, before: Bytes, after: Bytes, by: int, tracks: Tracks) -> Bytes:
+        """The pixels that have changed, but for those on a clear track."""
+        changed = changed_pixels(before, after, by)
+        for track in filter(lambda track: track.clear, tracks.alive):
+            reach = self._settings.own_change * track.size
             changed[part_round(track.centre, reach, self._frame_size)] = 0
-        least, most = settings.sudden_shares
-        return least <= cv2.countNonZero(changed) / changed.size <= most
+        return changed
+
+    def _sudden_area(self, thumbnail: Bytes, tracks: Tracks) -> Boxes:
+        """Where something has turned up since the last frame, in a view that is mostly still."""
+        changed = self._unexplained(self._last, thumbnail, self._settings.sudden_change, tracks)
+        least, most = self._settings.sudden_shares
+        if least <= cv2.countNonZero(changed) / changed.size <= most:
+            return area_of(changed, self._frame_size)
+        return NO_BOXES

@@ -15,20 +15,24 @@ class TrackerSettings:
     """
 
     # Where to look. Shorter intervals find a new object sooner, and cost time.
-    full_scan_every: float = 1.0
+    full_scan_every: float = 2.0
     change_scan_every: float = 0.09  # between scans of what has changed
+    busy_scan_every: float = 0.19  # the same while an object is shown,
+    busy_change: int = 16  # when only a change of so many grey levels counts
+    own_change: float = 0.9  # a change so near a track's centre is its own
     sparse: float = 0.14  # after so long a gap, a frame is scanned and judged as a single one is
-    sudden_change: int = 35  # grey levels from one frame to the next, which bring a scan forward
-    sudden_shares: tuple[float, float] = (0.003, 0.12)  # if they cover so much of the picture,
-    sudden_beyond: float = 1.0  # further than this from every track's centre
+    sudden_change: int = 35  # grey levels from one frame to the next, which are scanned at once
+    sudden_shares: tuple[float, float] = (0.003, 0.12)  # if they cover so much of the picture
+    seek_for: float = 0.11  # a track unseen for longer is left to those scans, unless it is hidden
     settled_evidence: float = 1.5  # a track with more, and
     settled_speed: float = 0.25  # less speed, is verified in place with no scan round it
 
     # The search for small objects. It is rationed in frame areas, and goes where the picture moves.
     idle_ration: float = 3.5  # a second, while nothing is followed
-    busy_ration: float = 0.3  # and while something is
-    busy_savings: float = 0.15  # the most that is then saved up; otherwise it is a whole frame
+    busy_ration: float = 0.15  # and while something is
+    busy_savings: float = 0.1  # the most that is then saved up; otherwise it is a whole frame
     most_at_once: float = 0.35  # in one frame
+    least_motion: int = 4  # of a thumbnail's pixels that must have changed in a part
     own_motion: float = 2.0  # what moves this near a large object is taken for part of it
     haunt_reach: float = 2.5  # this far round a small object, all that changes is scanned
     haunt_for: float = 5.0  # and for so long after it has gone
@@ -37,23 +41,27 @@ class TrackerSettings:
     # Birth and death. Higher limits give fewer false tracks, and later or broken true ones.
     start_above: float = -1.0  # evidence that starts a hidden track, and keeps it
     continue_above: float = -3.5  # evidence that can continue a track that has been shown
-    sure_above: float = 1.5  # evidence that shows a track at once; less needs a second frame
+    sure_above: float = 2.5  # evidence that shows a track at once; less needs a second frame
     resume_above: float = -1.0  # evidence that shows a trusted track again
     hide_below: float = -0.3  # recent evidence that hides a track,
     credit: float = 0.9  # less so much for each unit of its trust
-    max_coast: float = 0.075  # how long an unseen track is still shown
+    max_coast: float = 0.05  # how long an unseen track is still shown
     max_age: float = 0.5  # and how long it keeps its id,
     max_occluded_age: float = 3.0  # or if it is behind another object
     coast_inside: float = 0.9  # the share of its box that must be in the frame meanwhile
     part_inside: float = 0.85  # a new box with this share on a shown object is a part of that
     occluded_inside: float = 0.3  # an unseen track with this share on another object is behind it,
     hidden_within: float = 0.3  # and is taken to stay so near its centre
+    clasped_within: float = 0.35  # it is still shown while it stays so near where it was lost,
+    covered_inside: float = 0.95  # unless so much of it is covered
+    passing_speed: float = 3.0  # a slower one keeps its place on the other; a faster passes on
 
     # Evidence over time. Longer lags make it steadier, and slower to change.
     max_evidence: float = 7.0  # that one frame can give
     proof: float = 2.5  # evidence over this earns trust; false objects seldom reach it
     recent_lag: float = 0.05
-    trust_lags: tuple[float, float] = (0.15, 3.0)  # as evidence rises, and as it falls
+    trust_lags: tuple[float, ...] = (0.15, 3.0, 0.3)  # as evidence rises, falls, and is under 0
+    proven: float = 1.0  # the trust of an object that is surely real
     miss_cost: float = 1.5  # evidence lost in a frame without a detection
 
     # Association. A match costs the distance between the expected and the observed object.
@@ -61,19 +69,22 @@ class TrackerSettings:
     wander: float = 4.5  # how much further a track may be for each second that it is unseen
     max_size_ratio: float = 2.2
     faint_cost: float = 0.2  # for each unit of evidence under the threshold
-    tentative_cost: float = 0.3  # for a track that has never been shown
+    tentative_cost: float = 0.5  # for a track that has never been shown
     keypoint_cost: float = 1.0  # for each unit between the keypoints, once the centres coincide
     appearance_cost: float = 0.06  # for each unit by which the track's mode trails the best
     max_appearance_cost: float = 1.5
     age_cost: float = 0.3  # for each second unseen, so that a fresher track wins a tie
     max_age_cost: float = 0.1
     touching: float = 0.8  # objects this close can be detected as one
+    glimpse_below: float = -2.0  # evidence with which one of those counts as hidden
 
     # Smoothing. Each has two lags: at rest, and in motion.
     still_below: float = 0.02  # what has moved less since the last frame is at rest
     moving_above: float = 0.1  # and more, in motion
+    keypoint_limits: tuple[float, float] = (0.04, 0.14)  # the same two, for noisier keypoints
+    sweeping_speed: float = 1.5  # of an object whose keypoints are all in motion
     box_lags: tuple[float, float] = (0.15, 0.014)
-    keypoint_lags: tuple[float, float] = (0.15, 0.005)
+    keypoint_lags: tuple[float, float] = (0.18, 0.005)
     mask_lags: tuple[float, float] = (0.09, 0.005)
     mode_lags: tuple[float, float] = (0.15, 0.015)
     velocity_lag: float = 0.036

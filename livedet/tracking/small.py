@@ -7,7 +7,7 @@ import numpy as np
 
 from livedet.arrays import Bytes, Numbers
 from livedet.boxes import NO_BOXES, Boxes, areas
-from livedet.tracking.change import THUMBNAIL, Part, changed_pixels, part_round
+from livedet.tracking.change import CHANGED, THUMBNAIL, Part, changed_pixels, part_round
 from livedet.tracking.settings import TrackerSettings
 from livedet.tracking.track import Track
 
@@ -51,7 +51,9 @@ class SmallSearch:
             self._before = thumbnail
         if shown and not due:
             return NO_BOXES
-        self._motion += changed_pixels(self._before, thumbnail)
+        self._motion += (
+            changed_pixels(self._before, thumbnail, settings.busy_change if shown else CHANGED) > 0
+        )
         self._before = thumbnail
         self._take_note(shown)
         chosen = self._haunts() if due else []
@@ -83,7 +85,7 @@ class SmallSearch:
         while self._savings > 0 and spent < self._settings.most_at_once:
             count = THUMBNAIL // TILE
             motion: Numbers = self._motion.reshape(count, TILE, count, TILE).sum((1, 3))
-            if not motion.any():
+            if motion.max() < self._settings.least_motion:
                 break
             chosen.append(self._take(TILES[motion.argmax()]))
             cost = float(areas(chosen[-1])) / THUMBNAIL**2

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from livedet.arrays import Bytes, Floats, Strings
-from livedet.boxes import Boxes
+from livedet.boxes import Boxes, inside
 from livedet.detection.observations import Observation
 from livedet.tracking.choice import Choice
 from livedet.tracking.settings import USUAL_PERIOD, TrackerSettings
@@ -26,7 +26,7 @@ class State(NamedTuple):
     shape: int  # among the taught ones
     mask: Bytes
     keypoints: Floats
-    seen: bool  # not merely expected
+    seen: bool  # or clasped, and not merely expected
 
 
 def _gain(lag: float, elapsed: float) -> float:
@@ -65,6 +65,7 @@ class Track:
         self.occluder: Track | None = None  # behind which it is hidden
         self.hits = 1
         self.box = first.box
+        self._last_seen_at = self.centre
         self.velocity = 0j  # pixels a second, across and down
         self.log_odds = first.log_odds  # unlike the evidence, they owe nothing to the threshold
         self.last_evidence = min(first.evidence, settings.max_evidence)
@@ -97,11 +98,12 @@ class Track:
         return complex(x0 + x1, y0 + y1) / 2
 
     @property
+    def clear(self) -> bool:
+        return self.evidence >= self.settings.settled_evidence and not self.age
+
+    @property
     def settled(self) -> bool:
-        """Whether it is clear and at rest."""
-        clear = self.evidence >= self.settings.settled_evidence
-        slow = abs(self.velocity) <= self.settings.settled_speed * self.size
-        return clear and slow and not self.age
+        return self.clear and abs(self.velocity) <= self.settings.settled_speed * self.size
 
     @property
     def worth_keeping(self) -> bool:
@@ -120,7 +122,7 @@ class Track:
             shape=self._shape.chosen,
             mask=self.mask,
             keypoints=self.keypoints,
-            seen=not self.age,
+            seen=not self.age or self.occluder is not None,
         )
 
     def step(self, elapsed: float) -> complex:
@@ -142,8 +144,10 @@ class Track:
         settings = self.settings
         doubt = settings.credit * self.trust
         believed = self.evidence + doubt > settings.hide_below
-        if self.age:
-            self.shown &= believed and self.age < settings.max_coast and not self.occluder
+        if self.occluder:
+            self.shown &= believed and self._is_clasped(self.occluder)
+        elif self.age:
+            self.shown &= believed and self.age < settings.max_coast
         elif self.shown:
             self.shown = believed or self.last_evidence >= 0
         elif not self.tentative:
@@ -152,10 +156,19 @@ class Track:
             confirmed = alone or (self.hits > 1 and self.evidence >= handicap)
             self.shown = self.last_evidence >= handicap + (0 if confirmed else settings.sure_above)
 
+    def _is_clasped(self, other: "Track") -> bool:
+        """Whether it was lost against another object, and both have stayed there since."""
+        settings = self.settings
+        proven = min(self.trust, other.trust) > settings.proven
+        stayed = abs(self.centre - self._last_seen_at) < settings.clasped_within * self.size
+        return proven and stayed and bool(inside(self.box, other.box) < settings.covered_inside)
+
     def coast(self, elapsed: float, occluder: "Track | None") -> None:
         """Go on unseen. One that is behind another object stays with it, and is not doubted."""
         settings = self.settings
         step = self.step(elapsed)
+        if not self.age:
+            self._last_seen_at = self.centre
         self.age += max(elapsed, SHORTEST_STEP)
         self.occluder = occluder
         if occluder is None:
@@ -163,6 +176,9 @@ class Track:
             self.evidence -= settings.miss_cost
             self.log_odds -= settings.miss_cost
         else:
+            if abs(self.velocity - occluder.velocity) < settings.passing_speed * self.size:
+                step = occluder.step(elapsed)  # they have met, and move as one
+                self.velocity = occluder.velocity
             offset = self.centre + step - occluder.centre
             furthest = settings.hidden_within * occluder.size
             if abs(offset) > furthest:  # it would have come into view
@@ -218,11 +234,14 @@ class Track:
             return 0
         settings = self.settings
         size = self.size
-        steps = keypoints - self.keypoints
+        predicted = self.predict_keypoints(elapsed)
+        steps = keypoints - predicted
         moved = np.hypot(steps[:, :1], steps[:, 1:2])
-        limits = settings.still_below * size, settings.moving_above * size
-        gain = np.interp(moved, limits, _gains(settings.keypoint_lags, elapsed))
-        self.keypoints = self.keypoints + steps * gain.astype(np.float32)
+        limits = [limit * size for limit in settings.keypoint_limits]
+        sweeping = min(abs(self.velocity) / (settings.sweeping_speed * size), 1)
+        least = _paced_gain(settings.keypoint_lags, elapsed, sweeping)
+        gain = np.interp(moved, limits, (least, _paced_gain(settings.keypoint_lags, elapsed, 1)))
+        self.keypoints = predicted + steps * gain.astype(np.float32)
         return self._pace(float(moved.max()))
 
     def _update_evidence(self, seen: Observation, elapsed: float) -> None:
@@ -233,9 +252,10 @@ class Track:
         self._update_trust(elapsed)
 
     def _update_trust(self, elapsed: float) -> None:
-        rising, falling = _gains(self.settings.trust_lags, elapsed)
+        rising, falling, doubting = self.settings.trust_lags
         change = max(self.last_evidence - self.settings.proof, 0) - self.trust
-        self.trust += change * (rising if change > 0 else falling)
+        lag = rising if change > 0 else falling if self.last_evidence > 0 else doubting
+        self.trust += change * _gain(lag, elapsed)
 
     def _update_label(self, seen: Observation, gain: float) -> None:
         settings = self.settings

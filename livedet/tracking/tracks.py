@@ -11,6 +11,15 @@ from livedet.tracking.settings import TrackerSettings
 from livedet.tracking.track import Track
 
 
+def predict(tracks: list[Track], elapsed: float) -> Boxes:
+    return np.array([track.predict(elapsed) for track in tracks], np.float32).reshape(-1, 4)
+
+
+def predict_keypoints(tracks: list[Track], elapsed: float) -> Keypoints:
+    keypoints = [track.predict_keypoints(elapsed) for track in tracks]
+    return np.array(keypoints) if keypoints else NO_KEYPOINTS
+
+
 class Tracks:
     """It takes observations, and knows nothing of what made them."""
 
@@ -28,19 +37,18 @@ class Tracks:
         self.alive = []
         self._small = small
 
-    def predict(self, elapsed: float) -> Boxes:
-        """Where each of the living should be."""
-        boxes = [track.predict(elapsed) for track in self.alive]
-        return np.array(boxes, np.float32).reshape(-1, 4)
-
-    def predict_keypoints(self, elapsed: float) -> Keypoints:
-        keypoints = [track.predict_keypoints(elapsed) for track in self.alive]
-        return np.array(keypoints) if keypoints else NO_KEYPOINTS
+    def sought(self) -> list[Track]:
+        """Those that are worth looking for where they should be."""
+        longest = self._settings.seek_for
+        return [track for track in self.alive if track.age <= longest or track.occluder]
 
     def update(self, seen: list[Observation], elapsed: float, alone: bool = False) -> None:
         """A frame that stands `alone` is the first of its scene, or comes long after the last."""
         pairs = match(self.alive, seen, elapsed)
-        crowded = touching(self.predict(elapsed), self._settings.touching)
+        crowded = touching(predict(self.alive, elapsed), self._settings.touching)
+        glimpsed = {j for i, j in pairs.items() if crowded[i] and self._is_glimpse(seen[j])}
+        taken = set(pairs.values())
+        pairs = {i: j for i, j in pairs.items() if j not in glimpsed}
         for i, j in pairs.items():
             self.alive[i].update(seen[j], elapsed, crowded[i])
         found = [self.alive[i] for i in pairs]
@@ -49,7 +57,7 @@ class Tracks:
         for track in missed:
             track.coast(elapsed, self._occluder(track, found, elapsed))
         self.alive = [track for track in self.alive if track.worth_keeping]
-        unmatched = (one for j, one in enumerate(seen) if j not in pairs.values())
+        unmatched = (one for j, one in enumerate(seen) if j not in taken)
         born = [
             Track(observation, self._labels, self._settings)
             for observation in unmatched
@@ -78,13 +86,19 @@ class Tracks:
                 track.id = self._last_id
         return reported
 
+    def _is_glimpse(self, seen: Observation) -> bool:
+        """Beside another object, so faint a one is partly hidden, and its box is wrong."""
+        return seen.evidence < self._settings.glimpse_below
+
     def _handicap(self, track: Track) -> float:
         """There are many small windows, so more of them are wrong."""
         if track.size >= self._small:
             return 0
         reach = 2 * self._settings.haunt_reach * track.size
         near = (other for other in self.alive if abs(other.centre - track.centre) < reach)
-        vouched = any(other.trust > 1 and other.size < 2 * track.size for other in near)
+        vouched = any(
+            other.trust > self._settings.proven and other.size < 2 * track.size for other in near
+        )
         return 0 if vouched else self._settings.small_cost
 
     def _occluder(self, track: Track, found: list[Track], elapsed: float) -> Track | None:

@@ -46,6 +46,7 @@ def peer(name, *arguments):
     done = subprocess.run(
         [PEERS, Path(__file__).with_name("peers.py"), name],
         input=pickle.dumps(arguments),
+        env={name: value for name, value in os.environ.items() if name != "PYTHONPATH"},
         capture_output=True,
     )
     if done.returncode:

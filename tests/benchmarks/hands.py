@@ -1,6 +1,5 @@
 """The hand model's accuracy beside MediaPipe's, by source, skin tone and condition."""
 
-
 import cv2
 import numpy as np
 from hand_sets import CONDITIONS, evaluated, load

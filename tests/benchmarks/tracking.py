@@ -1,4 +1,4 @@
-"""Tracking: on the labelled clips, on insets, at low frame rates, on held poses, and in meetings."""
+"""Tracking: on labelled clips, on insets, at low frame rates, on held poses, and in meetings."""
 
 import functools
 import json

@@ -14,7 +14,7 @@ from livedet.boxes import iou
 
 @pytest.fixture
 def two_insets(cli):
-    """Hands too small for a single frame's scan, in two corners, and a large one between them."""
+    """Small hands in two corners, and a large one between them."""
     frames = []
     for picture in moving_hand()[0][:8]:
         frame = room((1280, 720))

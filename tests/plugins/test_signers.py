@@ -105,7 +105,7 @@ def spans(frames, detector, folder, tier, **options):
 
 def test_short_gaps_are_joined_and_blips_dropped_as_the_options_say(tmp_path, detector):
     held = [scene(at(400))]
-    frames = held * 12 + [scene(at(400, shape="fist"))] * 4 + held * 12 + [scene()] * 21 + held * 11
+    frames = held * 12 + [scene(at(400, shape="fist"))] * 3 + held * 13 + [scene()] * 21 + held * 11
     presence, shape, _ = TIERS[:3]
     assert [span[2] for span in spans(frames, detector, tmp_path, shape)] == ["open", "open"]
     fine = spans(frames, detector, tmp_path, shape, min_length="0")

@@ -98,11 +98,11 @@ def test_frames_far_apart_give_what_single_frames_do(detector, times):
 
 
 def inset(number):
-    """A frame of a pan, with a hand in its corner that is half the usual smallest size."""
+    """A frame of a pan, with a hand in its corner that is a third of the usual smallest size."""
     frame = large_room()[:720, 3 * number :][:, :1280].copy()
     frames, boxes = moving_hand()
-    frame[-72:, -96:] = cv2.resize(frames[number], (96, 72), interpolation=cv2.INTER_AREA)
-    return frame, 0.3 * boxes[number] + (1184, 648, 1184, 648)
+    frame[-54:, -72:] = cv2.resize(frames[number], (72, 54), interpolation=cv2.INTER_AREA)
+    return frame, 0.225 * boxes[number] + (1208, 666, 1208, 666)
 
 
 @functools.cache

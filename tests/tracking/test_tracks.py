@@ -135,7 +135,7 @@ def test_in_sparse_frames_all_that_passes_the_threshold_is_shown_and_nothing_coa
 
 @pytest.mark.parametrize(("first", "kept"), [(7, True), (1.6, False)])
 def test_only_an_object_that_has_been_sure_is_kept_while_it_is_faint(first, kept):
-    frames = [[observed(box_at(300, 200), evidence=one)] for one in [first] * 10 + [-1.5] * 20]
+    frames = [[observed(box_at(300, 200), evidence=one)] for one in [first] * 10 + [-1.5] * 6]
     assert bool(follow(frames)[-1]) == kept
 
 
@@ -156,7 +156,7 @@ def test_the_settings_say_how_long_a_track_coasts_and_keeps_its_id():
         shown = follow(frames, TrackerSettings(miss_cost=0, **settings))
         return [list(one) for one in shown[5 : 5 + gap]], list(shown[-1])
 
-    assert ids(4) == ([[1], [1], [], []], [1])
+    assert ids(4) == ([[1], [], [], []], [1])
     assert ids(4, max_coast=0.12) == ([[1], [1], [1], []], [1])
     assert ids(4, max_age=0.1)[1] == [2]
 
@@ -170,9 +170,9 @@ def test_a_part_of_a_shown_object_starts_no_track():
 def test_full_scans_come_at_their_interval_and_after_a_long_gap():
     schedule = Schedule(SETTINGS, FRAME, usual=30)
     tracks = Tracks(LABELS, SETTINGS)
-    gaps = [USUAL_PERIOD] * 40 + [0.2] + [USUAL_PERIOD] * 5
+    gaps = [USUAL_PERIOD] * 70 + [0.2] + [USUAL_PERIOD] * 5
     full = [schedule.search(STILL_PICTURE, tracks, gap).everywhere for gap in gaps]
-    assert np.flatnonzero(full).tolist() == [0, 30, 40]
+    assert np.flatnonzero(full).tolist() == [0, 60, 70]
 
 
 def test_between_them_it_looks_at_what_changed_and_near_what_is_unsettled():
@@ -181,10 +181,10 @@ def test_between_them_it_looks_at_what_changed_and_near_what_is_unsettled():
     faint = observed(box_at(500, 100), evidence=0.5)
     tracks.update([observed(box_at(100, 100)), faint], USUAL_PERIOD)
     changed = STILL_PICTURE.copy()
-    changed[24:36, 12:24] = 20
-    pictures = [STILL_PICTURE, *[changed] * 3]
+    changed[24:36, 12:24] = 30
+    pictures = [STILL_PICTURE, *[changed] * 6]
     _, *searches = (schedule.search(one, tracks, USUAL_PERIOD) for one in pictures)
-    assert [len(search.areas) for search in searches] == [0, 0, 1]
+    assert [len(search.areas) for search in searches] == [0] * 5 + [1]
     assert iou(searches[-1].areas[0], np.array([160, 240, 320, 360])) > 0.7
     assert len(searches[-1].expected) == 2
     np.testing.assert_array_equal(searches[-1].near, [faint.box])

@@ -25,7 +25,7 @@ SOURCES = (
 )
 EVERY = 12  # one in so many of the pictures without hands is held out too
 SCENES = 3000
-CAUTION = 0.85  # how far through the equally good thresholds to go
+CAUTION = 0.7  # how far through the equally good thresholds to go
 
 
 def split(photos: list[Photo]) -> tuple[list[Photo], list[Photo]]:

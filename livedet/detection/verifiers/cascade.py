@@ -4,6 +4,7 @@ An object's margin is the mean of the three looks at it. The first of the second
 at the mirror image, so that the two make different mistakes.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +25,8 @@ from livedet.model.verifiers import CascadeWeights
 from livedet.simd.jit import kernel
 
 FIRST_STAGE_FLOOR = -2.0  # the least margin that earns the second stage's time
-PASSED_SHARE = 0.18  # of the first stage's windows, the most that go on
-PASSED_ANYWAY = 4  # and so many more, however small the search
+PASSED_ANYWAY = 4  # of the first stage's windows go on, beside a share of them
+REPEATED_SHARE = 0.4  # of those, in a search that the next frames will repeat
 GREY_BUDGET = 3  # without colour, the bank alone ranks objects lower among its windows
 AGREED = 0.8  # boxes with a higher IoU need only one last look
 RECOVERY = 1.5  # how much a later look can add to a margin
@@ -40,13 +41,14 @@ class Funnel(NamedTuple):
 
     quota: Quota
     overlap: float  # windows with a higher IoU would end on the same object
+    passed: float  # the most of the first stage's windows that go on, as a share
     apart: float  # two objects have a lower IoU than this,
     nested: float  # and neither has so much of its area in the other
 
 
-ALONE = Funnel(Quota(0.0, 3.8), overlap=0.5, apart=0.45, nested=0.85)
+ALONE = Funnel(Quota(0.0, 3.8), overlap=0.5, passed=0.18, apart=0.45, nested=0.85)
 # A keypoint stage tells overlapping objects apart itself, and comes with a better gate.
-BEFORE_KEYPOINTS = Funnel(Quota(0.0, 2.0), overlap=0.4, apart=0.6, nested=1.01)
+BEFORE_KEYPOINTS = Funnel(Quota(0.0, 2.0), overlap=0.4, passed=0.28, apart=0.6, nested=1.01)
 
 
 class Look(NamedTuple):
@@ -95,7 +97,7 @@ class NetworkCascade:
         self._trained_gate = bank.gate.weight > 0
         self._mask_heads = weights.mask_heads
         last = weights.keypoint_stage
-        self._keypoint_stage = last and KeypointStage(last, threads)
+        self._keypoint_stage = KeypointStage(last, threads) if last else None
         self.skeleton = last.skeleton if last else NO_SKELETON
         self._funnel = BEFORE_KEYPOINTS if last else ALONE
         self.needs = ScanNeeds(
@@ -178,8 +180,11 @@ class NetworkCascade:
         ranks = np.concatenate([np.full(known, np.inf, np.float32), margin[known:]])
         if len(request.known):
             ranks[best_iou(boxes, request.known) > KNOWN] = -np.inf
-        most = known + PASSED_ANYWAY + int(PASSED_SHARE * budget)
+        most = known + PASSED_ANYWAY + int(self._funnel.passed * budget)
         floor = min(FIRST_STAGE_FLOOR, request.floor - RECOVERY)
+        if request.repeated and self._keypoint_stage:  # what is tracked does not depend on this
+            most = known + math.ceil(REPEATED_SHARE * (most - known))
+            floor = request.new_floor - RECOVERY
         kept = suppress_overlaps(boxes, ranks, most, overlap, floor=floor)
         kept = np.concatenate([np.arange(known), kept[kept >= known]])
         return boxes[kept], margin[kept]

@@ -1,7 +1,7 @@
 """What every verifier offers the detector."""
 
 import math
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -47,7 +47,7 @@ class Verified(NamedTuple):
         return Verified._make(None if part is None else part[rows] for part in self)
 
     def joined(self, other: "Verified") -> "Verified":
-        pairs = zip(self, other, strict=True)
+        pairs: Any = zip(self, other, strict=True)
         return Verified._make(None if pair[0] is None else np.concatenate(pair) for pair in pairs)
 
 

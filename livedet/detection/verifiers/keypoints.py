@@ -16,9 +16,11 @@ from livedet.model.skeleton import Skeleton
 from livedet.model.verifiers import FEATURES, KeypointWeights
 
 SCORE_SHARE = 0.4  # of an object's margin, which this stage gives
-RECOVERY = 1.0  # how much it can add to a margin
+RECOVERY = 1.1  # how much it can add to a margin,
+REPEATED_RECOVERY = 0.3  # and what is hoped for where the next frames give more chances
 BOX_SHARE = 0.4  # of an object's box, which its keypoints give
-DOUBTFUL = np.log(0.025)  # keypoints with a higher expected error get a second look
+DOUBTFUL = np.log(0.025)  # keypoints with a higher expected error get a second look,
+SECOND_CHANCE = 0.4  # also if their margin is so far under the floor
 EXPECTED = 0.15  # the best object with this IoU with an expected box was expected
 ALIGNED = 0.65  # a followed object's region must have this IoU with the one round its keypoints,
 ALIGNED_TURN = np.cos(np.radians(25))  # and lie so near its angle, or it gets a second look,
@@ -80,7 +82,9 @@ def _combined_margin(verified: Verified, seen: KeypointLook) -> Floats:
 def _hopeful(verified: Verified, request: Request) -> Flags:
     """The objects that are worth this stage's time."""
     best_case = verified.margin + RECOVERY
-    hopeful = best_case >= request.new_floor
+    hopeful = (
+        verified.margin + (REPEATED_RECOVERY if request.repeated else RECOVERY) >= request.new_floor
+    )
     if len(request.expected) and len(hopeful):
         near = iou(request.expected[:, None], verified.boxes) > EXPECTED
         hopeful[near.argmax(1)[near.any(1)]] = True
@@ -105,7 +109,7 @@ class KeypointStage:
         verified = verified.take(hopeful)
         seen = look(self.network, pyramid, regions.take(hopeful))
         if not request.repeated:
-            wanted = _combined_margin(verified, seen) >= floor
+            wanted = _combined_margin(verified, seen) >= floor - SECOND_CHANCE
             self._look_again(pyramid, seen, wanted & (seen.log_error > DOUBTFUL))
         found = self.combined(verified, seen)
         count = len(found.boxes)
@@ -143,13 +147,14 @@ class KeypointStage:
         )
 
     def _look_again(self, pyramid: Pyramid, seen: KeypointLook, doubtful: Flags) -> None:
-        """Improve keypoints in place, by a mirrored look that is aligned by them."""
+        """Improve keypoints and margins in place, by a mirrored look that is aligned by them."""
         if not doubtful.any():
             return
         first = seen.keypoints[doubtful]
         aligned = regions_round(first, self._skeleton.axis)
         second = look(self.network, pyramid, aligned, mirror=True)
         seen.keypoints[doubtful] = (first + second.keypoints) / 2
+        seen.margin[doubtful] = (seen.margin[doubtful] + second.margin) / 2
 
     def _mode_scores(self, seen: KeypointLook) -> Floats:
         values, pose = shape_features(seen, self._skeleton)

@@ -9,11 +9,11 @@ from livedet.model.shapes import Shapes
 from livedet.model.skeleton import Skeleton
 from livedet.training.shapes.examples import Example
 
-DIMENSIONS = 64  # principal axes that are kept
+DIMENSIONS = 96  # principal axes that are kept
 CENTRES = 1200  # of the kernel, shared among the labels,
 LEAST_CENTRES = 8  # though each has so many
-GAMMA = 0.022
-RIDGE = 0.03
+GAMMA = 0.035
+RIDGE = 0.005
 # How far a shape may lie from its examples, by the number of labels: among many, most are one.
 LABEL_COUNTS = (3, 30)
 REACHES = (2.4, 3.0)

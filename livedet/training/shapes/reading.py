@@ -76,7 +76,7 @@ def _from_record(record: Record, describer: Describer) -> list[Sample]:
 
 def _from_clip(path: Path, label: str, describer: Describer, problems: Problems) -> list[Sample]:
     """Frames without an object are no fault of a clip's, unless they all are."""
-    samples = []
+    samples: list[Sample] = []
     with open_source(path) as source:
         step = max((source.duration or 0) / MOST_FRAMES, FRAME_STEP)
         due = -math.inf
