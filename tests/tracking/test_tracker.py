@@ -99,15 +99,15 @@ def test_frames_far_apart_give_what_single_frames_do(detector, times):
 
 def inset(number):
     """A frame of a pan, with a hand in its corner that is a third of the usual smallest size."""
-    frame = large_room()[:720, 3 * number :][:, :1280].copy()
+    frame = large_room()[:, 3 * number :][:, :1920].copy()
     frames, boxes = moving_hand()
-    frame[-54:, -72:] = cv2.resize(frames[number], (72, 54), interpolation=cv2.INTER_AREA)
-    return frame, 0.225 * boxes[number] + (1208, 666, 1208, 666)
+    frame[-72:, -96:] = cv2.resize(frames[number], (96, 72), interpolation=cv2.INTER_AREA)
+    return frame, 0.3 * boxes[number] + (1824, 1008, 1824, 1008)
 
 
 @functools.cache
 def large_room():
-    return room((1400, 720))
+    return room((2000, 1080))
 
 
 def test_a_small_hand_is_found_unless_the_user_has_set_a_least_size(detector):
@@ -115,7 +115,7 @@ def test_a_small_hand_is_found_unless_the_user_has_set_a_least_size(detector):
     assert not len(detector(frames[12]))
     pairs = zip(track(detector, frames), boxes, strict=True)
     assert sum(iou(found.xyxy, box).max(initial=0) > 0.5 for found, box in pairs) >= 19
-    assert not any(map(len, track(livedet.Detector(min_size=70), frames)))
+    assert not any(map(len, track(livedet.Detector(min_size=110), frames)))
 
 
 def test_a_new_hand_is_found_within_three_frames(detector):
