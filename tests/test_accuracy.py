@@ -45,7 +45,7 @@ def figures_of(model, folder):
 
 def tracked_figures(detector, name):
     def find(frames, times):
-        return list(map(livedet.Tracker(detector), frames, times))
+        return list(map(livedet.Tracker(detector), frames, times, strict=False))
 
     return clip_marks(labelled_clips(name), find).figures(0)
 

@@ -91,7 +91,7 @@ def train(
         say(line)
 
 
-def _report_problems(problems: "Problems", has_results: bool) -> int:
+def _report_problems(problems: Problems, has_results: bool) -> int:
     """Say what was skipped, and return the exit status. No results at all is an error."""
     if not has_results:
         raise LivedetError(problems[0] if problems else "there are no pictures or videos there")
@@ -100,7 +100,7 @@ def _report_problems(problems: "Problems", has_results: bool) -> int:
     return DAMAGED if problems else DONE
 
 
-def _start_table(header: list[str]) -> "TableWriter":
+def _start_table(header: list[str]) -> TableWriter:
     """CSV on standard output, in UTF-8 whatever the locale."""
     from livedet.io.tables import TableWriter
 
@@ -108,7 +108,7 @@ def _start_table(header: list[str]) -> "TableWriter":
     return TableWriter(sys.stdout, header)
 
 
-def _file_and_time(sample: "Sample") -> list[str | float]:
+def _file_and_time(sample: Sample) -> list[str | float]:
     return [str(sample.path), "" if sample.time is None else round(sample.time, 3)]
 
 

@@ -58,7 +58,7 @@ def command(rendered: bool, output: Path | None, overwrite: bool) -> int:
     return play(Frames(CLIP_NAME, clip, count=FRAMES), detector, Outputs(output))
 
 
-def _open_webcam() -> "Source | None":
+def _open_webcam() -> Source | None:
     from livedet.io.video.opening import open_source
 
     try:

@@ -166,7 +166,7 @@ def _wants_folder(request: Request) -> bool:
     return len(request.sources) > 1 or Path(request.sources[0]).is_dir()
 
 
-def _method(request: Request) -> "Method":
+def _method(request: Request) -> Method:
     from livedet.pipeline.finding import Method
     from livedet.pipeline.regions import Region
 
@@ -236,7 +236,7 @@ def _output_folder(output: Path | None) -> Path:
     raise click.UsageError("a folder, several files or --formats need -o FOLDER")
 
 
-def _job_settings(request: Request) -> "Settings":
+def _job_settings(request: Request) -> Settings:
     from livedet.pipeline.job import Settings
 
     formats = [name.strip(" .").lower() for name in (request.formats or "jsonl").split(",")]
@@ -255,7 +255,7 @@ def _job_settings(request: Request) -> "Settings":
     )
 
 
-def _process_files(request: Request, folder: Path) -> list["Result"]:
+def _process_files(request: Request, folder: Path) -> list[Result]:
     from tqdm import tqdm
 
     from livedet.cli.playing import warm_up
@@ -279,12 +279,12 @@ def _process_files(request: Request, folder: Path) -> list["Result"]:
         with workers as pool:
             results = run_jobs(jobs, pool)
             return list(tqdm(results, total=len(jobs), unit=" files", leave=False, disable=None))
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         clear_up(jobs)
         raise
 
 
-def _report(results: list["Result"], folder: Path) -> int:
+def _report(results: list[Result], folder: Path) -> int:
     """Say what went wrong with each file, sum up, and return the exit status."""
     for result in sorted(results, key=lambda result: result.source):
         if not result.message:

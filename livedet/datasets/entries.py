@@ -29,7 +29,7 @@ class Shape:
     ignored: bool = False
 
     @classmethod
-    def outlined(cls, points: ArrayLike, label: str) -> "Shape":
+    def outlined(cls, points: ArrayLike, label: str) -> Shape:
         """Fewer than three points give only a box."""
         polygon = np.array(points, float).reshape(-1, 2)
         polygons = [polygon] if len(polygon) > 2 else []

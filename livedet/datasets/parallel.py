@@ -4,14 +4,11 @@ import collections
 import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from tqdm import tqdm
 
 from livedet.simd.threadpool import cores
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 QUEUED_PER_CORE = 4  # enough that one slow item leaves no core idle
 
@@ -28,7 +25,7 @@ def _work_on(item: Any) -> Any:
     return _inherited(item)
 
 
-def in_parallel(
+def in_parallel[Item, Result](
     work: Callable[[Item], Result],
     items: Sequence[Item],
     stage: str,

@@ -21,7 +21,7 @@ class Regions(NamedTuple):
     boxes: Boxes  # (N, 4) as they lie before they are turned about their centres
     angles: Floats  # (N,) radians clockwise
 
-    def take(self, rows: Selection) -> "Regions":
+    def take(self, rows: Selection) -> Regions:
         return Regions(self.boxes[rows], self.angles[rows])
 
 

@@ -13,5 +13,5 @@ class Candidates(NamedTuple):
     margin: Floats  # (N,) uncalibrated; higher is surer
     mode: Integers  # (N,) the bank's best detector there
 
-    def take(self, rows: Selection) -> "Candidates":
+    def take(self, rows: Selection) -> Candidates:
         return Candidates(self.boxes[rows], self.margin[rows], self.mode[rows])

@@ -28,7 +28,7 @@ class Coverage(NamedTuple):
     @classmethod
     def of(
         cls, model: Model, frame_size: tuple[int, int], limits: tuple[float | None, float | None]
-    ) -> "Coverage":
+    ) -> Coverage:
         """`limits` are the user's least and greatest sizes."""
         min_size, max_size = limits
         smallest, largest = model.sizes.within(*frame_size, min_size, max_size)

@@ -64,7 +64,7 @@ class Detections:
         keypoints: Floats,
         track_id: Indices,
         frame_size: tuple[int, int],
-    ) -> "Detections":
+    ) -> Detections:
         """Give each object its score, its label, and its mode's pose."""
         modes = model.modes
         return cls(
@@ -85,7 +85,7 @@ class Detections:
         )
 
     @classmethod
-    def empty(cls) -> "Detections":
+    def empty(cls) -> Detections:
         return cls(
             xyxy=np.zeros((0, 4), np.float32),
             score=np.zeros(0, np.float32),
@@ -104,7 +104,7 @@ class Detections:
         )
 
     @classmethod
-    def joined(cls, parts: Sequence["Detections"]) -> "Detections":
+    def joined(cls, parts: Sequence[Detections]) -> Detections:
         """Those of one model in one frame, in the order given."""
         rows: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts]) for name in _ROWS
@@ -114,7 +114,7 @@ class Detections:
     def __len__(self) -> int:
         return len(self.score)
 
-    def __getitem__(self, index: Selection) -> "Detections":
+    def __getitem__(self, index: Selection) -> Detections:
         rows = np.atleast_1d(np.arange(len(self))[index])
         return replace(self, **{name: getattr(self, name)[rows] for name in _ROWS})
 
@@ -129,6 +129,7 @@ class Detections:
             self.track_id.tolist(),
             self.keypoints,
             self.region.tolist(),
+            strict=False,
         )
 
     def __repr__(self) -> str:
@@ -149,13 +150,13 @@ class Detections:
         pairs = zip(self.soft_masks, self.xyxy, strict=True)
         return [box[:2] + _outline(soft) * (box[2:] - box[:2]) for soft, box in pairs]
 
-    def moved(self, x: float, y: float, frame_size: tuple[int, int]) -> "Detections":
+    def moved(self, x: float, y: float, frame_size: tuple[int, int]) -> Detections:
         """The same objects in a larger frame, in which this one's corner lies at (x, y)."""
         boxes = self.xyxy + np.array([x, y, x, y], np.float32)
         keypoints = self.keypoints + np.array([x, y, 0], np.float32)
         return replace(self, xyxy=boxes, keypoints=keypoints, frame_size=frame_size)
 
-    def mirrored(self) -> "Detections":
+    def mirrored(self) -> Detections:
         """The objects as they lie in the frame's mirror image. Poses are left as they are."""
         boxes = self.xyxy[:, [2, 1, 0, 3]]
         boxes[:, ::2] = self.frame_size[0] - boxes[:, ::2]

@@ -54,4 +54,4 @@ class Observations(NamedTuple):
         log_odds = self.log_odds.tolist()
         evidence = self.evidence.tolist()
         looks = self.mode_scores, self.masks, self.keypoints, self.shape_scores
-        return list(map(Observation, self.boxes, log_odds, evidence, *looks))
+        return list(map(Observation, self.boxes, log_odds, evidence, *looks, strict=False))

@@ -37,7 +37,7 @@ class Quota(NamedTuple):
     share: float
     breadth: float
 
-    def widened(self, crowding: float) -> "Quota":
+    def widened(self, crowding: float) -> Quota:
         """For a frame with so many times the usual objects."""
         return Quota(self.share * crowding**0.5, self.breadth * crowding**0.5)
 

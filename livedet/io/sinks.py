@@ -107,7 +107,7 @@ class Pipe:
             return
         try:
             self._thread.call(lambda: self._send(data), self._stop)
-        except (OSError, StalledError):
+        except OSError, StalledError:
             self._broken = True
             if not self._stop.is_set():
                 raise

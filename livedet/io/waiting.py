@@ -9,9 +9,8 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from typing import Any, TypeVar
+from typing import Any
 
-Result = TypeVar("Result")
 _Call = tuple[Callable[[], object], Future[Any]]  # a function, and where its result goes
 POLL = 0.05  # seconds between looks at whether to stop
 
@@ -36,7 +35,7 @@ class Interruptible:
             except BaseException as error:
                 future.set_exception(error)
 
-    def call(self, function: Callable[[], Result], stop: threading.Event) -> Result:
+    def call[Result](self, function: Callable[[], Result], stop: threading.Event) -> Result:
         future: Future[Result] = Future()
         self._calls.put((function, future))
         deadline = time.monotonic() + self._grace

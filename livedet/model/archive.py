@@ -1,7 +1,7 @@
 """A document of the schema on disk: one `.npz` of plain arrays, with no pickle."""
 
 import zipfile
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from livedet.model.migrations import MIGRATIONS
 from livedet.model.schema import VERSION, Document
 
 MAX_BYTES = 2**30  # once unpacked
-Loaded = TypeVar("Loaded")
 
 
 def save(value: object, document: Document, path: PathLike) -> None:
@@ -24,7 +23,7 @@ def save(value: object, document: Document, path: PathLike) -> None:
         np.savez_compressed(file, **arrays)
 
 
-def load(kind: type[Loaded], document: Document, path: PathLike) -> Loaded:
+def load[Loaded](kind: type[Loaded], document: Document, path: PathLike) -> Loaded:
     """Each class checks its own arrays as it is built."""
     record = Record(kind, *document.fields)
     try:

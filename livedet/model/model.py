@@ -58,11 +58,11 @@ class Model:
         archive.save(self, schema.MODEL, path)
 
     @classmethod
-    def load(cls, model: PathLike) -> "Model":
+    def load(cls, model: PathLike) -> Model:
         """Open a shipped model by its name, or any other by its path."""
         return archive.load(cls, schema.MODEL, locate(model))
 
-    def relabelled(self, labels: dict[int, str]) -> "Model":
+    def relabelled(self, labels: dict[int, str]) -> Model:
         """A copy with new labels for the modes of these numbers."""
         if self.shapes:
             raise LivedetError("this model's labels come from taught shapes, not from its modes")

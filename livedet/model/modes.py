@@ -50,5 +50,5 @@ class Modes:
         """Each pose parameter's name, and whether it wraps."""
         return list(zip(self.pose_names.tolist(), self.angular.tolist(), strict=True))
 
-    def with_origin(self, names: list[str]) -> "Modes":
+    def with_origin(self, names: list[str]) -> Modes:
         return replace(self, origin=np.array(names, str))

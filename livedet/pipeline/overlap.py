@@ -4,14 +4,12 @@ import collections
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Generic, TypeVar
 
-Item = TypeVar("Item")
 DEPTH = 2  # frames held between two stages
 
 
 @contextlib.contextmanager
-def prefetch(items: Iterable[Item], release: Callable[[], None]) -> Iterator[Iterator[Item]]:
+def prefetch[Item](items: Iterable[Item], release: Callable[[], None]) -> Iterator[Iterator[Item]]:
     """The same items, made on another thread. `release` asks a source that is waiting to end."""
     iterator = iter(items)
     pool = ThreadPoolExecutor(1)
@@ -31,7 +29,7 @@ def prefetch(items: Iterable[Item], release: Callable[[], None]) -> Iterator[Ite
         pool.shutdown(cancel_futures=True)
 
 
-class BackgroundWriter(Generic[Item]):
+class BackgroundWriter[Item]:
     """Calls `write` on another thread. An error there is raised by a later `write`, or `close`."""
 
     def __init__(self, write: Callable[[Item], None], on_error: Callable[[], None]) -> None:

@@ -10,12 +10,9 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import ParamSpec, TypeVar
 
 import cv2
 
-Arguments = ParamSpec("Arguments")
-Returned = TypeVar("Returned")
 TRIES = 2  # a job that kills this many workers is taken to be the cause
 
 
@@ -49,7 +46,7 @@ class _Workers(Executor):
         for _ in range(count):
             self._idle.put(_new_worker())
 
-    def submit(
+    def submit[**Arguments, Returned](
         self,
         function: Callable[Arguments, Returned],
         /,
@@ -58,7 +55,7 @@ class _Workers(Executor):
     ) -> Future[Returned]:
         return self._threads.submit(self._run, functools.partial(function, *args, **kwargs))
 
-    def _run(self, job: Callable[[], Returned]) -> Returned:
+    def _run[Returned](self, job: Callable[[], Returned]) -> Returned:
         worker = self._idle.get()
         try:
             for _ in range(TRIES):

@@ -54,7 +54,7 @@ class _Files:
         """None if the file is missing or cut short."""
         try:
             return pickle.loads(self._path(key).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             return None
 
     def save(self, key: object, code: object) -> None:

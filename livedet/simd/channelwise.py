@@ -39,7 +39,7 @@ class DepthwiseFilters:
         require(magnitudes.max() <= MOST_WEIGHT, "a depthwise filter's weights are too large")
 
     @classmethod
-    def quantised(cls, weights: Floats, bias: Floats, centre: Numbers) -> "DepthwiseFilters":
+    def quantised(cls, weights: Floats, bias: Floats, centre: Numbers) -> DepthwiseFilters:
         """Round float filters, keeping their answer to the typical input `centre` exact."""
         room = MOST_WEIGHT - weights[..., 0].size / 2  # rounding adds up to a half to each
         magnitudes = np.abs(weights) + 1e-12

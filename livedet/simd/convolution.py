@@ -39,7 +39,7 @@ class Filters:
         require(shape[0] <= MOST_FILTERS, f"a layer has over {MOST_FILTERS} filters")
 
     @classmethod
-    def quantised(cls, weights: Floats, bias: Floats, centre: Numbers | float = 0) -> "Filters":
+    def quantised(cls, weights: Floats, bias: Floats, centre: Numbers | float = 0) -> Filters:
         """Round float filters, keeping their answer to the typical input `centre` exact."""
         scale = np.maximum(np.abs(weights).max((1, 2, 3)), 1e-12) / TOP
         rounded = np.rint(weights / scale[:, None, None, None])

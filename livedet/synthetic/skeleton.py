@@ -54,7 +54,7 @@ class Pose:
     wrist: Angles = (0, 0)
     view: Angles = (0, 0, 0)
 
-    def toward(self, other: "Pose", share: float) -> "Pose":
+    def toward(self, other: Pose, share: float) -> Pose:
         """The pose that lies `share` of the way to another."""
         blended = {}
         for name, start in vars(self).items():

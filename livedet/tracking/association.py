@@ -22,7 +22,7 @@ class _Place(NamedTuple):
     size: float
 
     @classmethod
-    def of(cls, box: Boxes) -> "_Place":
+    def of(cls, box: Boxes) -> _Place:
         x0, y0, x1, y1 = box.tolist()
         return cls(complex(x0 + x1, y0 + y1) / 2, max(x1 - x0, y1 - y0, 1))
 

@@ -156,14 +156,14 @@ class Track:
             confirmed = alone or (self.hits > 1 and self.evidence >= handicap)
             self.shown = self.last_evidence >= handicap + (0 if confirmed else settings.sure_above)
 
-    def _is_clasped(self, other: "Track") -> bool:
+    def _is_clasped(self, other: Track) -> bool:
         """Whether it was lost against another object, and both have stayed there since."""
         settings = self.settings
         proven = min(self.trust, other.trust) > settings.proven
         stayed = abs(self.centre - self._last_seen_at) < settings.clasped_within * self.size
         return proven and stayed and bool(inside(self.box, other.box) < settings.covered_inside)
 
-    def coast(self, elapsed: float, occluder: "Track | None") -> None:
+    def coast(self, elapsed: float, occluder: Track | None) -> None:
         """Go on unseen. One that is behind another object stays with it, and is not doubted."""
         settings = self.settings
         step = self.step(elapsed)

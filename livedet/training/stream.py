@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from livedet.datasets.parallel import Result, in_parallel
+from livedet.datasets.parallel import in_parallel
 from livedet.datasets.scenes import Scene, SceneSource
 
 
@@ -19,7 +19,7 @@ class SceneStream:
     fork: bool = False
     used: int = 0
 
-    def visit(
+    def visit[Result](
         self, work: Callable[[Scene, np.random.Generator], Result], count: int, stage: str
     ) -> Iterator[Result]:
         """Apply `work` to the next `count` scenes."""

@@ -28,7 +28,7 @@ def singly(frames, times):
 
 
 def live(frames, times):
-    return list(map(livedet.Tracker(detector()), frames, times))
+    return list(map(livedet.Tracker(detector()), frames, times, strict=False))
 
 
 def untimed(frames, times):

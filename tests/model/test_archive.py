@@ -253,7 +253,7 @@ def test_any_altered_file_is_refused_or_runs(tmp_path, kind, changes, current):
             name = sorted(arrays)[number % len(arrays)]
             try:
                 arrays[name] = function(arrays[name])
-            except (TypeError, ValueError, IndexError, OverflowError):
+            except TypeError, ValueError, IndexError, OverflowError:
                 continue
             if arrays[name] is None:
                 del arrays[name]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -31,7 +31,6 @@ from .mixes import Mix
 from .photos import BUSTS, FACES, PLACES, Hand, Photo
 
 Rng = np.random.Generator
-Item = TypeVar("Item")
 SIZES = ((384, 288), (336, 336), (432, 256))
 HAND_LENGTHS = (46, 180)  # pixels
 CLOSE_LENGTHS = (55, 170)
@@ -53,7 +52,7 @@ class _Person(NamedTuple):
     sleeves: Frame | None = None  # a tile, if a portrait gets arms
     glove: Frame | None = None  # a tile
 
-    def scaled(self, factor: float) -> "_Person":
+    def scaled(self, factor: float) -> _Person:
         return self._replace(hand_length=self.hand_length * factor)
 
 
@@ -75,7 +74,7 @@ def _cumulative_weights(photos: list[Photo], mix: Mix) -> Floats:
     return np.cumsum(weights / weights.sum())
 
 
-def _choose(items: Sequence[Item], rng: Rng, cumulative: Floats | None = None) -> Item:
+def _choose[Item](items: Sequence[Item], rng: Rng, cumulative: Floats | None = None) -> Item:
     if cumulative is None:
         return items[int(rng.integers(len(items)))]
     return items[int(np.searchsorted(cumulative[:-1], rng.random()))]

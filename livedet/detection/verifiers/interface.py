@@ -43,10 +43,10 @@ class Verified(NamedTuple):
     keypoints: Keypoints | None = None  # those of its `skeleton`
     shape_scores: Floats | None = None  # (N, taught labels + 1)
 
-    def take(self, rows: Selection) -> "Verified":
+    def take(self, rows: Selection) -> Verified:
         return Verified._make(None if part is None else part[rows] for part in self)
 
-    def joined(self, other: "Verified") -> "Verified":
+    def joined(self, other: Verified) -> Verified:
         pairs: Any = zip(self, other, strict=True)
         return Verified._make(None if pair[0] is None else np.concatenate(pair) for pair in pairs)
 

@@ -40,7 +40,7 @@ class KeypointLook(NamedTuple):
     pose: Floats
     outputs: Floats  # for `Runner.vector`
 
-    def take(self, rows: Selection) -> "KeypointLook":
+    def take(self, rows: Selection) -> KeypointLook:
         return KeypointLook._make(part[rows] for part in self)
 
 

@@ -65,7 +65,7 @@ class Sound:
         try:
             decoded = self._decoder.decode(packet)
             frames = [part for frame in decoded for part in self._resampler.resample(frame)]
-        except (av.FFmpegError, ValueError):  # damaged sound is left silent
+        except av.FFmpegError, ValueError:  # damaged sound is left silent
             return
         for frame in frames:
             assert self._next is not None

@@ -19,7 +19,7 @@ class Shot(NamedTuple):
     number: int  # from the source's first frame, which is 0
     time: float  # seconds from that frame
     picture: Frame  # BGR, as a player shows it; every shot of a source has one size
-    sound: tuple["av.Packet", ...] = ()  # the audio packets read since the last shot
+    sound: tuple[av.Packet, ...] = ()  # the audio packets read since the last shot
     arrived: float = 0.0  # by `time.monotonic`, if the source is live
     duration: float = float(1 / USUAL_RATE)  # seconds for which it shows, if it is the last
 
@@ -37,10 +37,10 @@ class Source:
     clocked: bool = True  # False if its frames carry no times, and are timed as they arrive
     still: bool = False  # a single picture
     selfie: bool = False  # a camera that people expect to see as a mirror
-    audio: "av.AudioStream | None" = None
+    audio: av.AudioStream | None = None
     origin: float = 0.0  # the first frame's time on the audio's clock
     lead: float = 0.0  # seconds that a player plays before the first frame; known once that is read
-    late_sound: list["av.Packet"] = field(default_factory=list)  # audio packets after the last shot
+    late_sound: list[av.Packet] = field(default_factory=list)  # audio packets after the last shot
     losses: list[str] = field(default_factory=list)  # what could not be read
     dropped: int = 0  # live frames that were passed over for newer ones
     stop: threading.Event = field(default_factory=threading.Event)

@@ -50,7 +50,7 @@ class Window:
             pickle.dump(request, self._child.stdin, protocol=5)
             self._child.stdin.flush()
             return pickle.load(self._child.stdout)
-        except (OSError, EOFError):
+        except OSError, EOFError:
             return None
 
     def show(self, picture: Frame, wait: float = 0) -> str:

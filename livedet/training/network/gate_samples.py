@@ -27,11 +27,11 @@ class GateSamples(NamedTuple):
     target: Floats  # (N, BLOCKS, BLOCKS)
     weight: Floats  # the same; 0 over what the scene ignores
 
-    def take(self, rows: Selection) -> "GateSamples":
+    def take(self, rows: Selection) -> GateSamples:
         return GateSamples._make(part[rows] for part in self)
 
     @classmethod
-    def joined(cls, parts: list["GateSamples"]) -> "GateSamples":
+    def joined(cls, parts: list[GateSamples]) -> GateSamples:
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -32,11 +32,11 @@ class KeypointSamples(NamedTuple):
     weight: Floats  # of their error: the region's side over the object's size, or 0
     pose: Floats
 
-    def take(self, rows: Selection) -> "KeypointSamples":
+    def take(self, rows: Selection) -> KeypointSamples:
         return KeypointSamples._make(part[rows] for part in self)
 
     @classmethod
-    def joined(cls, parts: list["KeypointSamples"]) -> "KeypointSamples":
+    def joined(cls, parts: list[KeypointSamples]) -> KeypointSamples:
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -46,11 +46,11 @@ class Samples(NamedTuple):
     pose: Floats
     keypoints: Floats  # (N, K, 3), placed as `truth` is
 
-    def take(self, rows: Selection) -> "Samples":
+    def take(self, rows: Selection) -> Samples:
         return Samples._make(part[rows] for part in self)
 
     @classmethod
-    def joined(cls, parts: list["Samples"]) -> "Samples":
+    def joined(cls, parts: list[Samples]) -> Samples:
         return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from tqdm import tqdm
@@ -20,7 +19,6 @@ from livedet.io.pictures import is_picture, is_still
 from livedet.io.video.opening import is_video, open_source
 from livedet.training.shapes.examples import Describer, Sample
 
-Item = TypeVar("Item")
 MOST_PICTURES = 400  # of one label; more are sampled evenly
 MOST_FRAMES = 40  # of one clip,
 FRAME_STEP = 0.1  # which lie at least so many seconds apart
@@ -28,7 +26,7 @@ MOST_LABELS = 500
 LONGEST_SIDE = 1280  # to which a picture is shrunk
 
 
-def _thinned(by_label: dict[str, list[Item]], most: int) -> list[Item]:
+def _thinned[Item](by_label: dict[str, list[Item]], most: int) -> list[Item]:
     kept = []
     for items in by_label.values():
         rows = np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)

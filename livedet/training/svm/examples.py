@@ -37,11 +37,11 @@ class Examples:
     def __len__(self) -> int:
         return len(self.cells)
 
-    def __getitem__(self, rows: Selection) -> "Examples":
+    def __getitem__(self, rows: Selection) -> Examples:
         return Examples(**{field.name: getattr(self, field.name)[rows] for field in fields(self)})
 
     @classmethod
-    def joined(cls, parts: list["Examples"]) -> "Examples":
+    def joined(cls, parts: list[Examples]) -> Examples:
         names = [field.name for field in fields(cls)]
         return cls(**{name: np.concatenate([getattr(p, name) for p in parts]) for name in names})
 
