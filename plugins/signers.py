@@ -1,4 +1,4 @@
-"""Whose hand each track is, and which of their two. Both are judged from the hands alone."""
+"""Whose hand each track is, and which of their two."""
 
 import math
 from collections import Counter
@@ -6,6 +6,7 @@ from collections import Counter
 import numpy as np
 
 from livedet.plugins.hand_paths import LEFT, RIGHT, HandPath
+from livedet.plugins.panels import Panel
 
 # Distances are in hand lengths.
 FROM_MIDDLE = 0.7  # how far to its own side of the body a hand usually is
@@ -15,6 +16,7 @@ UNLIKE = 1.6  # as when two hands of one side differ so many times in length
 LEAST_SECONDS = 0.3  # for which a signer must be seen, and for which hands must so clash
 CLASHING = 0.15  # and the least share of the time of the signer who is seen less
 STRAY = 0.1  # the share of each signer's time that may be spent among the other's hands
+MATCHING = 0.15  # the share by which the widths of two signers' panels may differ
 
 CLEAR = 0.6  # the mean handedness of a track that cannot be the other hand
 SURE = 0.3  # the least that decides a side, where both are free,
@@ -87,13 +89,51 @@ def _best_cut(paths: list[HandPath]) -> tuple[list[HandPath], list[HandPath]]:
     return ordered[:cut], ordered[cut:]
 
 
-def group_into_signers(paths: list[HandPath], period: float) -> list[list[HandPath]]:
-    """From the picture's left. `period` is the seconds between frames."""
+def _group_by_place(paths: list[HandPath], period: float) -> list[list[HandPath]]:
     if len(paths) > 1:
         left, right = _best_cut(paths)
         if _are_two(left, right, period):
-            return group_into_signers(left, period) + group_into_signers(right, period)
+            return _group_by_place(left, period) + _group_by_place(right, period)
     return [sorted(paths, key=lambda path: path.track)]
+
+
+def _uncrossed(panels: list[Panel], paths: list[HandPath]) -> list[Panel]:
+    """An edge that a hand crosses is part of the room, and the panels beside it are one."""
+    spans = [np.quantile(path.centres[:, 0], (STRAY, 1 - STRAY)) for path in paths]
+    kept = panels[:1]
+    for panel in panels[1:]:
+        if any(low < panel.left < high for low, high in spans):
+            kept[-1] = Panel(kept[-1].left, panel.right, lively=True)
+        else:
+            kept.append(panel)
+    return kept
+
+
+def _nearest(panels: list[Panel], path: HandPath) -> Panel:
+    across = float(np.median(path.centres[:, 0]))
+    return min(panels, key=lambda panel: max(panel.left - across, across - panel.right))
+
+
+def group_into_signers(
+    paths: list[HandPath], panels: list[Panel], period: float
+) -> list[list[HandPath]]:
+    """From the picture's left. `period` is the seconds between frames.
+
+    A lively panel that is as wide as a signer's is a signer too, even if no hand shows in it.
+    """
+    panels = _uncrossed(panels, paths)
+    if len(panels) < 2 or not paths:
+        return _group_by_place(paths, period)
+    held: dict[Panel, list[HandPath]] = {panel: [] for panel in panels}
+    for path in paths:
+        held[_nearest(panels, path)].append(path)
+    widths = [panel.width for panel in panels if held[panel]]
+    groups = []
+    for panel, own in held.items():
+        matches = any(math.isclose(panel.width, width, rel_tol=MATCHING) for width in widths)
+        if own or (panel.lively and matches):
+            groups += _group_by_place(own, period)
+    return groups
 
 
 def decide_sides(paths: list[HandPath], mirrored: bool) -> None:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 import livedet
 from livedet.plugins.hand_paths import HandPath, speeds_of
+from livedet.plugins.panels import SplitScreen
 from livedet.plugins.signers import decide_sides, group_into_signers
 
 PALM = ("wrist", "middle_finger_mcp")  # keypoints,
@@ -37,6 +38,7 @@ class Paths:
         self.end = 0.0  # when the last frame stops showing
         self.last = livedet.Detections.empty()  # which tells of the model and the frame
         self._tracks: dict[int, list[_Observation]] = defaultdict(list)
+        self._screen = SplitScreen()
 
     def write(self, shot: livedet.Shot, found: livedet.Detections) -> None:
         for one in found:
@@ -52,6 +54,7 @@ class Paths:
             )
             track = one.track_id if one.track_id >= 0 else len(self._tracks) + 1
             self._tracks[track].append(observation)
+        self._screen.add(shot.picture, shot.time)
         self.times.append(shot.time)
         self.numbers.append(shot.number)
         self.end = shot.time + shot.duration
@@ -69,7 +72,7 @@ class Paths:
             for path in paths:
                 signers[self._tracks[path.track][0].region].append(path)
         else:
-            groups = group_into_signers(paths, 1 / self.footage.rate)
+            groups = group_into_signers(paths, self._screen.panels(), 1 / self.footage.rate)
             signers = {str(number): group for number, group in enumerate(groups, 1)}
         for group in signers.values():
             decide_sides(group, self.footage.mirrored)

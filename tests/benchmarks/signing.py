@@ -134,8 +134,8 @@ def conversations():
         for one in clips
     ]
     shares = []
-    for first, second in itertools.combinations(range(len(clips)), 2):
-        pair = (clips[first], clips[second])[:: 1 if (first + second) % 2 else -1]
+    for first, second in itertools.permutations(range(len(clips)), 2):
+        pair = clips[first], clips[second]
         count = max(len(one.frames) for one in pair)
         frames = [
             np.hstack([one.frames[min(n, len(one.frames) - 1)] for one in pair])
@@ -154,11 +154,11 @@ def conversations():
     kept, two = np.transpose(shares)
     heading("pairs side by side", "with two signers", "sides kept", "least", "pairs that keep 0.95")
     row(len(shares), int(two.sum()), kept.mean(), kept.min(), (kept >= 0.95).sum())
-    heading("wild clip", "signers")
+    heading("wild clip", "signers who show a hand")
     for path in sorted((DATA / "clips/wild").iterdir()):
         with livedet.open_source(path) as source:
             rows = _track_table([shot.picture for shot in source], source.rate, detector)
-        row(path.name, len({one["signer"] for one in rows}))
+        row(path.name, ", ".join(sorted({one["signer"] for one in rows})))
 
 
 def _fingers_up(hands, size):
@@ -187,16 +187,17 @@ def _logs_agree(first, second):
 
 
 def mediapipe_programs():
-    """MediaPipe's default model is the reference, and its lite model shows what to expect."""
-    agreed = {"livedet": [], "MediaPipe lite": []}
+    """MediaPipe's default model is the reference. Its other answers show what to expect."""
+    agreed = {"livedet": [], "MediaPipe lite": [], "MediaPipe, on JPEG copies": []}
     for path in sorted((DATA / "clips/dev").glob("*.mp4")):
         with livedet.open_source(path) as source:
             frames = [shot.picture for shot in source]
         size = frames[0].shape[1::-1]
         full, lite = (peer("mediapipe_video", list(map(packed, frames)), model) for model in (1, 0))
-        for name, results in zip(
-            agreed, (landmarks_by(mp.solutions.hands.Hands(), frames), lite), strict=True
-        ):
+        copies = [cv2.imdecode(cv2.imencode(".jpg", frame)[1], 1) for frame in frames]
+        again = peer("mediapipe_video", list(map(packed, copies)), 1)
+        mine = landmarks_by(mp.solutions.hands.Hands(), frames)
+        for name, results in zip(agreed, (mine, lite, again), strict=True):
             agreed[name] += [
                 (
                     _fingers_up(ours, size) == _fingers_up(theirs, size),

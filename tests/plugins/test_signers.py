@@ -81,6 +81,36 @@ def test_sides_hold_in_a_turned_view(tmp_path, detector, turns):
     ] * 10
 
 
+def split(frame, at=480):
+    """With a line between two panels."""
+    frame = frame.copy()
+    frame[:, at - 2 : at + 2] = 255
+    return frame
+
+
+def test_hands_in_two_panels_are_two_signers_however_near(tmp_path, detector):
+    frames = [split(scene(at(400), at(560, True)))] * 15
+    assert hands_in(frames, detector, tmp_path) == [("1", "right"), ("2", "left")]
+
+
+def test_an_edge_that_a_hand_crosses_parts_nobody(tmp_path, detector):
+    frames = [split(scene(at(400 + 6 * step), at(680, True))) for step in range(25)]
+    assert {signer for signer, _ in hands_in(frames, detector, tmp_path)} == {"1"}
+
+
+@pytest.mark.parametrize(
+    ("seam", "sway", "signer"), [(480, 4, "2"), (480, 0, "1"), (300, 4, "1")], ids=str
+)
+def test_a_listener_keeps_a_number_and_a_side_panel_has_none(
+    tmp_path, detector, seam, sway, signer
+):
+    frames = [split(scene(at(700)), seam) for _ in range(20)]
+    for step, frame in enumerate(frames):
+        frame[:, : seam - 2] = 140
+        frame[60:260, 60 + sway * step : 160 + sway * step] = 20
+    assert hands_in(frames, detector, tmp_path) == [(signer, "right")]
+
+
 def test_each_signer_has_tiers(tmp_path, detector):
     eaf = pympi.Eaf(str(export(TWO, detector, tmp_path / "out.eaf")))
     assert list(eaf.get_tier_names()) == [f"Signer {n} {tier}" for n in (1, 2) for tier in TIERS]

@@ -27,7 +27,9 @@ _NAMES += [f"{finger}_{joint}" for finger in _FINGERS for joint in _JOINTS]
 HandLandmark = enum.IntEnum("HandLandmark", _NAMES, start=0)  # type: ignore[misc]
 
 KNUCKLES = [5, 9, 13, 17]  # whose mean is the origin of the world landmarks
-PALM_METRES = 0.089  # from the wrist to a knuckle, on average
+BONES = np.transpose(sorted(HAND_CONNECTIONS))
+BONE_METRES = 0.032  # their mean length
+RELIEF = np.array([1, 1, 2], np.float32)  # the picture's depths are flatter than the world's
 SIDES = ("Left", "Right")
 SIDE_MEMORY = 5.0  # frames' worth of opinion that a track keeps on its side
 
@@ -55,19 +57,22 @@ def _landmark_lists(points: NDArray[Any]) -> list[LandmarkList]:
     return [LandmarkList(list(itertools.starmap(Landmark, hand))) for hand in points.tolist()]
 
 
+def _in_metres(keypoints: NDArray[np.float32]) -> NDArray[np.float32]:
+    solid = keypoints * RELIEF
+    bone = np.linalg.norm(solid[:, BONES[0]] - solid[:, BONES[1]], axis=2).mean(1)
+    return (solid - solid[:, KNUCKLES].mean(1, keepdims=True)) * (BONE_METRES / bone[:, None, None])
+
+
 def _outputs(found: livedet.Detections, rightness: list[float]) -> SolutionOutputs:
     width, height = found.frame_size
     keypoints = found.keypoints
     normalised = keypoints / np.array([width, height, width], np.float32)
     normalised[..., 2] -= normalised[:, :1, 2]
-    knuckles = keypoints[:, KNUCKLES]
-    palm = np.sqrt(np.square(knuckles - keypoints[:, :1]).sum(2)).mean(1)
-    world = (keypoints - knuckles.mean(1, keepdims=True)) * (PALM_METRES / palm[:, None, None])
     sides = [int(opinion < 0) for opinion in rightness]  # it takes every picture for a mirror image
     pairs = zip(sides, found.score.tolist(), strict=True)
     return SolutionOutputs(
         _landmark_lists(normalised),
-        _landmark_lists(world),
+        _landmark_lists(_in_metres(keypoints)),
         [ClassificationList([Classification(side, score, SIDES[side])]) for side, score in pairs],
     )
 
