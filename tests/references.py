@@ -159,8 +159,9 @@ def run_network(network, inputs):
     floats = {}
     for number, layer in enumerate(network.layers):
         border = [layer.stepping[1:]] * 2 + [(0, 0)]
+        signed = {INPUT, *network.signed}
         sources = [
-            np.pad(maps[source], border, constant_values=64 if source == INPUT else 0)
+            np.pad(maps[source], border, constant_values=64 if source in signed else 0)
             for source in layer.sources
         ]
         floats[number] = apply_typed_layer(layer, sources)

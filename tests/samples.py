@@ -189,6 +189,32 @@ def write_signs(folder, count=30, first=0):
     return folder
 
 
+def write_numbered_signs(folder, classes, each, first=0):
+    """A Pascal VOC set of round signs on clutter, which differ only in the number on them."""
+    folder.mkdir(parents=True)
+    for seed in range(first, first + classes * each):
+        rng = np.random.default_rng(seed)
+        label = str(10 + seed % classes)
+        drawn = np.zeros((96, 96, 4), np.uint8)
+        cv2.circle(drawn, (48, 48), 47, (30, 30, 220, 255), -1)
+        cv2.circle(drawn, (48, 48), 37, (245, 245, 245, 255), -1)
+        ink = np.zeros((96, 96), np.uint8)
+        cv2.putText(ink, label, (22, 61), cv2.FONT_HERSHEY_SIMPLEX, 1.3, 255, 3)
+        drawn[ink > 127, :3] = 20
+        side = int(rng.integers(44, 90))
+        turn = cv2.getRotationMatrix2D((48, 48), rng.normal(0, 4), 1)
+        drawn = cv2.warpAffine(drawn, turn, (96, 96))
+        drawn = cv2.resize(drawn, (side, side), interpolation=cv2.INTER_AREA)
+        picture = clutter((320, 240), rng)
+        x, y = rng.integers(4, (316 - side, 236 - side)).tolist()
+        np.copyto(picture[y : y + side, x : x + side], drawn[..., :3], where=drawn[..., 3:] > 127)
+        cv2.imwrite(str(folder / f"{seed}.jpg"), picture)
+        box = f"<xmin>{x}</xmin><ymin>{y}</ymin><xmax>{x + side}</xmax><ymax>{y + side}</ymax>"
+        note = f"<object><name>{label}</name><bndbox>{box}</bndbox></object>"
+        (folder / f"{seed}.xml").write_text(f"<annotation>{note}</annotation>")
+    return folder
+
+
 def wait_for(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

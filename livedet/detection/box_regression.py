@@ -1,16 +1,18 @@
-"""Tightening a box by a linear map of the cells round it."""
+"""Tightening a box: by a linear map of the cells round it, or as a network says."""
 
 import numpy as np
 
-from livedet.arrays import Integers
-from livedet.boxes import Boxes, absolute
+from livedet.arrays import Floats, Integers
+from livedet.boxes import Boxes, absolute, centres, extents, sizes
 from livedet.features.hog import describe
 from livedet.features.pyramid import Pyramid
 from livedet.model.bank import Bank
+from livedet.simd.jit import kernel
 
 # Where a regressed box's sides may lie, in the box that it started from.
 LOWEST = (-0.5, -0.5, 0.55, 0.55)
 HIGHEST = (0.45, 0.45, 1.5, 1.5)
+LOG_EXTENT_RANGE = (-2, 1)  # of a move's last two values
 
 
 def pooled_cells(bank: Bank, pyramid: Pyramid, boxes: Boxes) -> Integers:
@@ -28,3 +30,26 @@ def regress_boxes(bank: Bank, pyramid: Pyramid, boxes: Boxes) -> Boxes:
     weights, bias = bank.box_regressor
     placed = pooled_cells(bank, pyramid, boxes) @ weights + bias
     return absolute(placed.clip(LOWEST, HIGHEST, dtype=np.float32), bank.window.filled(boxes))
+
+
+@kernel
+def corrected(boxes: Boxes, moves: Floats, mirrored: bool) -> Boxes:
+    """`moves` are a shift and the log of an extent, in sizes of the box that was looked at."""
+    least, most = LOG_EXTENT_RANGE
+    moved = np.empty_like(boxes)
+    for i in range(len(boxes)):
+        size = max(boxes[i, 2] - boxes[i, 0], boxes[i, 3] - boxes[i, 1])
+        for axis in range(2):
+            way = -1 if mirrored and axis == 0 else 1
+            centre = (boxes[i, axis] + boxes[i, axis + 2]) / 2
+            centre += way * size * min(max(moves[i, axis], -1), 1)
+            half = size * np.exp(min(max(np.float64(moves[i, 2 + axis]), least), most)) / 2
+            moved[i, axis] = centre - half
+            moved[i, axis + 2] = centre + half
+    return moved
+
+
+def corrections(boxes: Boxes, truth: Boxes) -> Floats:
+    """The moves by which `corrected` makes each box its true one."""
+    size = sizes(boxes)[:, None]
+    return np.hstack([(centres(truth) - centres(boxes)) / size, np.log(extents(truth) / size)])

@@ -50,13 +50,18 @@ class Runner:
         """(N, channels), for a head of one site."""
         return outputs.take(self._heads[name][0, 0], 1)
 
+    def summed(self, outputs: Floats) -> Floats:
+        """(N, channels): the sum of all the heads, which have one site and one width."""
+        return outputs.take([head[0, 0] for head in self._heads.values()], 1).sum(1)
+
 
 @inner
 def _run_layer(plan: Plan, layer: int, maps: Bytes, floats: Floats) -> None:
     step = plan.steps[layer]
     for blank in range(step[layout.FIRST_BLANK], step[layout.END_BLANK]):
+        fill = zeros(np.uint8, LANES) + plan.blanks[blank, 2]
         for at in range(plan.blanks[blank, 0], plan.blanks[blank, 1], LANES):
-            store(maps, at, zeros(np.uint8, LANES))
+            store(maps, at, fill)
     operation = step[layout.OPERATION]
     weights = step[layout.WEIGHTS]
     count = step[layout.COUNT]

@@ -9,7 +9,7 @@ from livedet.arrays import Floats, Integers
 from livedet.model.layers import Shape
 from livedet.model.network import INPUT, Network
 from livedet.simd.channelwise import PackedChannels, pack_depthwise
-from livedet.simd.convolution import PackedFilters, pack, whole
+from livedet.simd.convolution import MIDDLE, PackedFilters, pack, whole
 
 CACHE_LINE = 64
 CONVOLUTION, DEPTHWISE, SUM, MAX_POOL, HEAD = range(5)  # a HEAD is a convolution into floats
@@ -25,7 +25,7 @@ class Plan(NamedTuple):
     sums: Floats  # each one's weights, end to end
     steps: Integers  # (layers, 8)
     sites: Integers  # places among the maps, or for a HEAD's writing, in a crop's row of floats
-    blanks: Integers  # (N, 2): runs of bytes to clear, which are the padding of a layer's output
+    blanks: Integers  # (N, 3): runs of bytes that pad a layer's output, and the byte for each
     crop_border: int  # the crop is the first map, and keeps its room
     map_bytes: int
     floats: int  # in a row
@@ -85,7 +85,7 @@ def make_plan(network: Network) -> tuple[Plan, dict[int, Integers]]:
     maps = {INPUT: map_room.take(INPUT, network.shapes[INPUT], borders[INPUT])}
     by_kind: dict[str, list[Any]] = defaultdict(list)
     sites: list[Integers] = []
-    blanks: list[tuple[int, int]] = []
+    blanks: list[tuple[int, int, int]] = []
     steps = []
     for number, layer in enumerate(network.layers):
         side, channels = shape = network.shapes[number]
@@ -102,7 +102,8 @@ def make_plan(network: Network) -> tuple[Plan, dict[int, Integers]]:
             if last_readers[source] == number:
                 map_room.release(source)
         first_blank = len(blanks)
-        blanks += _blanks(maps[number], channels, border)
+        fill = MIDDLE if number in network.signed else 0
+        blanks += [(*run, fill) for run in _blanks(maps[number], channels, border)]
         earlier = by_kind[layer.kind]
         weights = sum(one.weights.size for one in earlier) if layer.kind == "sum" else len(earlier)
         earlier.append(layer)
@@ -118,7 +119,7 @@ def make_plan(network: Network) -> tuple[Plan, dict[int, Integers]]:
         sums=np.concatenate([np.zeros(0), *sums], dtype=np.float32),
         steps=np.array(steps, np.int64),
         sites=np.concatenate(sites, dtype=np.int32),
-        blanks=np.array(blanks, np.int64).reshape(-1, 2),
+        blanks=np.array(blanks, np.int64).reshape(-1, 3),
         crop_border=borders[INPUT],
         map_bytes=map_room.size,
         floats=float_room.size,

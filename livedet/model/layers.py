@@ -19,7 +19,7 @@ class Shape(NamedTuple):
 
 
 class Stepping(NamedTuple):
-    """How a layer moves over its source. Padding is zero bytes, or mid grey round the crop."""
+    """How a layer moves over its source. Padding is zero bytes, or a signed map's middle one."""
 
     stride: int = 1
     pad_before: int = 0  # sites above and to the left

@@ -32,6 +32,7 @@ def _type_layers(arrays: Arrays, network: str) -> dict[int, int]:
     strides = Array(np.int64, 1).read(arrays, f"{network}.strides").tolist()
     require(0 < len(sources) == len(strides), "a network is miswired")
     del arrays[f"{network}.sources"], arrays[f"{network}.strides"]
+    arrays[f"{network}.signed"] = np.zeros(0, np.int64)
     outputs = {}
     for number, (source, stride) in enumerate(zip(sources, strides, strict=True)):
         layer = f"{network}.layers.{number}"

@@ -32,6 +32,7 @@ class Network:
     context: float  # the crop's side over the object's size
     layers: tuple[Layer, ...]
     heads: tuple[Head, ...]
+    signed: tuple[int, ...] = ()  # the layers whose maps are padded with the middle byte, not 0
 
     def __post_init__(self) -> None:
         sound = 0 < self.side <= LARGEST_CROP and self.side % LANES == 0 and 1 <= self.context <= 8

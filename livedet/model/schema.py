@@ -33,7 +33,13 @@ from livedet.model.network import Head, Network
 from livedet.model.shapes import Shapes
 from livedet.model.sizes import Sizes
 from livedet.model.skeleton import Skeleton
-from livedet.model.verifiers import CascadeWeights, Dense, KernelBoostWeights, KeypointWeights
+from livedet.model.verifiers import (
+    CascadeWeights,
+    Dense,
+    KernelBoostWeights,
+    KeypointWeights,
+    PretrainedWeights,
+)
 from livedet.simd.channelwise import DepthwiseFilters
 from livedet.simd.convolution import Filters
 
@@ -151,6 +157,7 @@ NETWORK = Record(
     Field("context", REAL),
     Field("layers", ListOf(LAYER)),
     Field("heads", ListOf(HEAD)),
+    Field("signed", Numbered()),
 )
 
 KERNEL = Record(
@@ -206,7 +213,16 @@ CASCADE = Record(
     Field("keypoint_stage", Maybe(KEYPOINT_STAGE)),
 )
 KERNEL_BOOST = Record(KernelBoostWeights, Field("ensemble", ENSEMBLE))
-VERIFIER = OneOf("name", {"network": CASCADE, "kernel-boost": KERNEL_BOOST})
+PRETRAINED = Record(
+    PretrainedWeights,
+    Field("first_stage", NETWORK),
+    Field("second_stage", NETWORK),
+    Field("mode_classes", Array(np.int64, 1)),
+    Field("apart", REAL),
+)
+VERIFIER = OneOf(
+    "name", {"network": CASCADE, "kernel-boost": KERNEL_BOOST, "pretrained": PRETRAINED}
+)
 
 MODEL = Document(
     "model",

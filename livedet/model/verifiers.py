@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Protocol
 
-from livedet.arrays import Floats
+from livedet.arrays import Floats, Integers
 from livedet.boosting.ensemble import Ensemble
 from livedet.errors import require
 from livedet.model.bank import Bank
@@ -16,6 +16,7 @@ from livedet.model.skeleton import Skeleton
 DIRECTIONS = 16
 FEATURES = "features"  # the head that a keypoint network has for taught shapes
 LARGEST_TILE = 32  # pixels a side that one site of a mask head draws
+SCORE, BOX, LABELS = 0, slice(1, 5), slice(5, None)  # among a pretrained stage's outputs
 
 
 class VerifierWeights(Protocol):
@@ -108,6 +109,29 @@ def _check_masks(heads: list[Shape]) -> None:
     square = all(tile.is_integer() and 2 <= tile <= LARGEST_TILE for tile in tiles)
     sides = {head.side * tile for head, tile in zip(heads, tiles, strict=True)}
     require(square and len(sides) <= 1, "its mask heads do not fit together")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PretrainedWeights:
+    """Two cuts of a frozen network. Each one's heads add up to a score and a box, as in
+    `CascadeWeights`, and the second one's also to a score for each class.
+    """
+
+    first_stage: Network
+    second_stage: Network
+    mode_classes: Integers  # (modes,)
+    apart: float  # two objects of one class have a lower IoU than this
+
+    name: ClassVar[str] = "pretrained"
+    keeps_descriptors: ClassVar[bool] = False
+
+    def check_fits(self, bank: Bank) -> None:
+        fitting = self.mode_classes.shape == (len(bank.boxes),) and self.mode_classes.min() >= 0
+        require(fitting and 0 < self.apart < 1, "its verifier does not fit its modes")
+        classes = int(self.mode_classes.max()) + 1
+        for network, more in ((self.first_stage, 0), (self.second_stage, classes)):
+            wanted = {Shape(1, LABELS.start + more)}
+            require(set(network.head_shapes.values()) == wanted, "a network's heads do not fit")
 
 
 @dataclass(frozen=True)

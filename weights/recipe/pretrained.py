@@ -17,9 +17,9 @@ from livedet.arrays import Floats
 from livedet.errors import LivedetError, import_extra
 from livedet.model.layers import Convolution, Depthwise, MaxPool, Stepping, Sum
 from livedet.model.network import INPUT
+from livedet.pretrained.quantise import FloatLayer
 from livedet.training.network.keypoint_network import Pretrained
 from livedet.training.network.keypoint_samples import SIDE
-from livedet.training.network.quantise import FloatLayer
 
 WHEEL = ["mediapipe==0.10.21", "--python-version=3.12", "--platform=manylinux_2_28_x86_64"]
 MEMBER = "mediapipe/modules/hand_landmark/hand_landmark_lite.tflite"

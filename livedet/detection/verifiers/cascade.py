@@ -12,6 +12,7 @@ import numpy as np
 from livedet.arrays import Floats, Indices
 from livedet.boxes import Boxes, best_iou, iou, squares
 from livedet.detection.alignment import Keypoints, Regions, predicted_regions
+from livedet.detection.box_regression import corrected
 from livedet.detection.candidates import Candidates
 from livedet.detection.inference import Runner
 from livedet.detection.scanner import NARROW, Quota
@@ -22,7 +23,6 @@ from livedet.features.pyramid import Pyramid, is_colourless
 from livedet.model.bank import Bank
 from livedet.model.skeleton import NO_SKELETON
 from livedet.model.verifiers import CascadeWeights
-from livedet.simd.jit import kernel
 
 FIRST_STAGE_FLOOR = -2.0  # the least margin that earns the second stage's time
 PASSED_ANYWAY = 4  # of the first stage's windows go on, beside a share of them
@@ -33,7 +33,6 @@ RECOVERY = 1.5  # how much a later look can add to a margin
 FOLLOWED_BIAS = 0.7  # looks that place their own crop settle where they score best
 KNOWN = 0.5  # a box with this IoU with an object that is found already is that one
 VOTING = 0.45  # looks with a higher IoU are averaged
-LOG_EXTENT_RANGE = (-2, 1)  # of a `box` head's last two outputs
 
 
 class Funnel(NamedTuple):
@@ -61,24 +60,8 @@ class Look(NamedTuple):
 
 def look(network: Runner, pyramid: Pyramid, boxes: Boxes, mirror: bool = False) -> Look:
     outputs = network(pyramid, boxes, mirror)
-    corrected = _correct(boxes, network.vector(outputs, "box"), mirror)
-    return Look(corrected, network.vector(outputs, "score")[:, 0], outputs)
-
-
-@kernel
-def _correct(boxes: Boxes, corrections: Floats, mirrored: bool) -> Boxes:
-    least, most = LOG_EXTENT_RANGE
-    corrected = np.empty_like(boxes)
-    for i in range(len(boxes)):
-        size = max(boxes[i, 2] - boxes[i, 0], boxes[i, 3] - boxes[i, 1])
-        for axis in range(2):
-            way = -1 if mirrored and axis == 0 else 1
-            centre = (boxes[i, axis] + boxes[i, axis + 2]) / 2
-            centre += way * size * min(max(corrections[i, axis], -1), 1)
-            half = size * np.exp(min(max(np.float64(corrections[i, 2 + axis]), least), most)) / 2
-            corrected[i, axis] = centre - half
-            corrected[i, axis + 2] = centre + half
-    return corrected
+    moved = corrected(boxes, network.vector(outputs, "box"), mirror)
+    return Look(moved, network.vector(outputs, "score")[:, 0], outputs)
 
 
 def pixel_shuffle(tiles: Floats) -> Floats:

@@ -16,6 +16,7 @@ from typing import Any
 from livedet.detection.verifiers.cascade import NetworkCascade
 from livedet.detection.verifiers.interface import Verifier
 from livedet.detection.verifiers.kernel_boost import KernelBoost
+from livedet.detection.verifiers.pretrained import Pretrained
 from livedet.detection.verifiers.voting import Voting
 from livedet.errors import LivedetError
 from livedet.model.bank import Bank
@@ -26,6 +27,7 @@ from livedet.model.model import Model
 VERIFIERS: dict[str, Callable[[Any, Bank, int], Verifier]] = {
     "network": NetworkCascade,
     "kernel-boost": KernelBoost,
+    "pretrained": Pretrained,
 }
 
 

@@ -14,10 +14,10 @@ from livedet.detection.verifiers.keypoints import box_round
 from livedet.model.layers import Convolution
 from livedet.model.network import Head, Network
 from livedet.model.skeleton import Skeleton
+from livedet.pretrained.quantise import FloatLayer, quantise
 from livedet.training.network.keypoint_samples import CONTEXT, SIDE, KeypointSamples
 from livedet.training.network.loss import rightness
 from livedet.training.network.pretrained import PretrainedNetwork
-from livedet.training.network.quantise import FloatLayer, quantise
 from livedet.training.network.tensors import measure_ranges
 
 KEYPOINT_UNIT = 0.05  # of a region's side, for one unit of the head's output

@@ -14,9 +14,9 @@ from livedet.model.bank import BLOCK, Gate
 from livedet.model.layers import Convolution, Layer, Shape, Stepping
 from livedet.model.network import INPUT, INPUT_CHANNELS, Head, Network
 from livedet.model.verifiers import DIRECTIONS
+from livedet.pretrained.quantise import CROP, Coding, FloatLayer, quantise
 from livedet.simd.vectors import FEATURES
 from livedet.training.network.architecture import GATE_FILTERS, Architecture
-from livedet.training.network.quantise import CROP, Coding, FloatLayer, quantise
 from livedet.training.network.tensors import crop_planes, measure_ranges
 
 CELL_MEAN = 32.0  # a HOG cell's bytes have about this mean, and this deviation

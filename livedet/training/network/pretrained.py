@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from livedet.model.layers import Convolution, Depthwise, MaxPool
 from livedet.model.network import INPUT
-from livedet.training.network.quantise import FloatLayer
+from livedet.pretrained.quantise import FloatLayer
 from livedet.training.network.tensors import crop_planes
 
 FROZEN_CHUNK = 4  # crops at a time through the frozen layers, whose maps then stay in the cache

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from livedet.detection.crops import SPREAD
+from livedet.pretrained.quantise import Range
 from livedet.simd.convolution import MIDDLE
-from livedet.training.network.quantise import Range
 
 PEAK_QUANTILE = 0.998  # of the crops' peaks in a channel, which fills its byte
 CHUNK = 32  # crops whose maps are held at once

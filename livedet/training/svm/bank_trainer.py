@@ -71,12 +71,20 @@ class BankTrainer:
         self.learn(stream, scenes, 1)
 
     def find_modes(self, count: int) -> Indices:
-        """Section 4: cluster medoids, or with given parameters a uniform sample of the examples."""
+        """Section 4: cluster medoids, or with given parameters a uniform sample of the examples.
+
+        There are more than `count` if some label would have none.
+        """
+        labels = self.examples.label
         if self._tree is None:
-            self._tree = ModeTree(self.svm, self._candidates()[: max(4 * count, FEWEST_CLUSTERED)])
-        if self._parametric:
-            return np.sort(self._tree.candidates[:count])
-        return self._tree.medoids(count)
+            candidates = self._candidates()
+            most = max(4 * count, FEWEST_CLUSTERED)
+            _, firsts = np.unique(labels[candidates], return_index=True)
+            rare = candidates[firsts[firsts >= most]]
+            self._tree = ModeTree(self.svm, np.append(rare, candidates[:most]))
+        tree = self._tree
+        modes = np.sort(tree.candidates[:count]) if self._parametric else tree.medoids(count)
+        return tree.with_every_label(modes, labels)
 
     def bank(self, modes: Indices) -> Bank:
         """The detectors of some examples, compiled for the scanner."""

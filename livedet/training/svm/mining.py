@@ -41,11 +41,11 @@ def random_windows(scene: Scene, plan: Plan, rng: np.random.Generator) -> Cells:
 class Miner:
     """The scanner, as training uses it."""
 
-    def __init__(self, bank: Bank, sizes: Sizes) -> None:
+    def __init__(self, bank: Bank, sizes: Sizes, quota: Quota | None = None) -> None:
         self.bank = bank
         self._sizes = sizes
         self._scanner = Scanner(bank)
-        self._quota = TRAINED_QUOTA if bank.gate.weight else NARROW
+        self._quota = quota or (TRAINED_QUOTA if bank.gate.weight else NARROW)
 
     def scan(self, scene: Scene) -> tuple[Pyramid, Candidates]:
         pyramid = build_pyramid(scene.picture)

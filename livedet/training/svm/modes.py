@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from livedet.arrays import Flags, Floats, Indices, Numbers
+from livedet.arrays import Flags, Floats, Indices, Numbers, Strings
 from livedet.boxes import Boxes
 from livedet.model.modes import Modes
 from livedet.training.svm.examples import Examples
@@ -31,12 +31,21 @@ class ModeTree:
         if count >= len(self.candidates):
             return self.candidates
         clusters = fcluster(self._merges, count, "maxclust")
-        medoids = []
-        for cluster in np.unique(clusters):
-            members = np.flatnonzero(clusters == cluster)
-            directions = self._directions[members]
-            medoids.append(members[np.argmax(directions @ directions.sum(0))])
+        medoids = [
+            self._most_central(np.flatnonzero(clusters == one)) for one in np.unique(clusters)
+        ]
         return self.candidates[np.sort(medoids)]
+
+    def with_every_label(self, modes: Indices, labels: Strings) -> Indices:
+        """Each label that these modes lack adds its most central example. `labels` is by example."""
+        own = labels[self.candidates]
+        lacking = np.setdiff1d(own, labels[modes])
+        added = [self._most_central(np.flatnonzero(own == label)) for label in lacking]
+        return np.append(modes, self.candidates[added])
+
+    def _most_central(self, members: Indices) -> int:
+        directions = self._directions[members]
+        return int(members[np.argmax(directions @ directions.sum(0))])
 
 
 class _Support(NamedTuple):

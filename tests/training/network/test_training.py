@@ -8,7 +8,7 @@ from livedet.detection.inference import Runner
 from livedet.features.pyramid import build_pyramid
 from livedet.model.layers import Stepping
 from livedet.model.network import INPUT, Head, Network
-from livedet.training.network.quantise import FloatLayer, quantise
+from livedet.pretrained.quantise import FloatLayer, quantise
 from livedet.training.stream import SceneStream
 
 torch = pytest.importorskip("torch", reason="the network extra is not installed")

@@ -92,7 +92,7 @@ def _sum(layer: FloatLayer, first: Coding, second: Coding, target: Coding) -> Su
 def quantise(
     layers: Sequence[FloatLayer], ranges: Mapping[int, Range], inputs: Coding = CROP
 ) -> tuple[Layer, ...]:
-    """A layer that no other reads gives floats, and needs no range."""
+    """A linear layer that no other reads gives floats, and needs no range."""
     hidden = {source for layer in layers for source in layer.sources}
     codings = {INPUT: inputs}
     result: list[Layer] = []
@@ -101,7 +101,7 @@ def quantise(
         if layer.kind == MaxPool.kind:
             codings[number] = source
             result.append(MaxPool(layer.sources))
-        elif number not in hidden:
+        elif number not in hidden and layer.ceiling is None:
             result.append(_convolution(layer, source, None))
         else:
             codings[number] = target = _coding(layer, ranges[number])

@@ -1,0 +1,1 @@
+"""A frozen image network from the model hub, in 8 bits, and the features that it gives."""
