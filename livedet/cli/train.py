@@ -30,8 +30,14 @@ from livedet.cli.options import PATH, base_option, column_options, model_output
 )
 @click.option(
     "--verifier",
-    type=click.Choice(["auto", "none", "kernel-boost", "network"]),
-    help="A second stage. network needs PyTorch; kernel-boost keeps descriptors of your pictures.",
+    type=click.Choice(["auto", "none", "pretrained", "kernel-boost", "network"]),
+    help="A second stage. auto is pretrained, unless held-out pictures show that it adds nothing.",
+)
+@click.option(
+    "--pretrained",
+    type=PATH,
+    metavar="FOLDER",
+    help="Take the pretrained network from here, and not from the model hub.",
 )
 @column_options
 @click.option(

@@ -5,17 +5,18 @@ from typing import cast
 
 import numpy as np
 
-from livedet.arrays import Indices
+from livedet.arrays import Floats, Indices
 from livedet.boxes import NO_BOXES, Boxes, best_iou, clipped, extents, sizes
 from livedet.detection.coverage import Coverage
 from livedet.detection.detections import Detections
 from livedet.detection.following import separate
+from livedet.detection.labels import classify
 from livedet.detection.masks import refine_masks
 from livedet.detection.observations import FULL_SEARCH, Observations, Search
 from livedet.detection.patches import NOWHERE, Patches, budget_for
 from livedet.detection.scanner import Scanner
 from livedet.detection.shapes import best_shapes
-from livedet.detection.verifiers.interface import Follower, Request, Verified
+from livedet.detection.verifiers.interface import FRAME_BUDGET, Follower, Request, Verified
 from livedet.detection.verifiers.registry import choose_verifier
 from livedet.errors import LivedetError
 from livedet.features.pyramid import Pyramid, build_pyramid
@@ -32,7 +33,6 @@ DISTINCT = -1.0  # and of two that may overlap
 TINY = 0.8  # of the fewest pixels that a model scans for: a followed object has shrunk to nothing
 GONE = -20.0  # its margin then
 KNOWN_WINDOW = 0.4  # a window with this IoU with a followed object is not verified
-FRAME_BUDGET = 48  # windows in about a whole frame; one object in a small search is not a crowd
 
 
 class Detector:
@@ -118,9 +118,7 @@ class Detector:
             verified = self._scan_and_verify(pyramid, search)
         verified = verified.take(self._reportable(verified, pyramid, floor))
 
-        mode_scores = self._scanner.margins(pyramid, verified.boxes)
-        if verified.mode_scores is not None:
-            mode_scores = mode_scores + verified.mode_scores
+        mode_scores = self._score_modes(pyramid, verified)
         verified = verified._replace(boxes=clipped(verified.boxes, pyramid.width, pyramid.height))
         keypoints = verified.keypoints
         if keypoints is None:
@@ -139,6 +137,15 @@ class Detector:
             keypoints=keypoints,
             shape_scores=shape_scores,
         )
+
+    def _score_modes(self, pyramid: Pyramid, verified: Verified) -> Floats:
+        scores = self._scanner.margins(pyramid, verified.boxes)
+        if verified.mode_scores is not None:
+            scores = scores + verified.mode_scores
+        if self.model.classifier is not None:
+            palette = self.model.bank.palette
+            scores = scores + classify(self.model.classifier, palette, pyramid, verified.boxes)
+        return scores
 
     def _margin_at(self, evidence: float) -> float:
         return self.calibration.margin(self.threshold) + evidence / self.calibration.slope
@@ -178,6 +185,7 @@ class Detector:
                 new_floor=self._margin_at(search.least_new_evidence),
                 repeated=search.repeated,
                 known=known,
+                crowding=crowding,
             )
             verified = self._verifier.verify(pyramid, candidates, request)
             objects = min(int((verified.margin >= sure).sum()), self.max_detections)

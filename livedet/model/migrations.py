@@ -75,7 +75,7 @@ def _from_1_to_2(arrays: Arrays, document: str) -> None:
     if kind == "Boosted":
         _put(arrays, "model.verifier", kind="kernel-boost")
     elif kind == "Networks":
-        _put(arrays, "model.verifier", kind="network")
+        _put(arrays, "model.verifier", kind="network", mirrors=True)
         _rename(arrays, "model.verifier.signatures", "model.verifier.mode_weights")
         for old, new in (("sifter", "first_stage"), ("judge", "second_stage")):
             outputs = _type_layers(arrays, f"model.verifier.{old}")

@@ -13,6 +13,7 @@ from livedet.io.files import PathLike
 from livedet.model import archive, schema
 from livedet.model.bank import Bank
 from livedet.model.calibration import Calibration
+from livedet.model.classifier import Classifier
 from livedet.model.modes import Modes
 from livedet.model.shapes import Shapes
 from livedet.model.sizes import Sizes
@@ -27,12 +28,16 @@ class Model:
     bank_calibration: Calibration
     verifier: VerifierWeights | None
     verifier_calibration: Calibration
+    classifier: Classifier | None = None  # where modes have several labels
     white_balance: bool = False  # coloured light is undone before anything looks at a frame
 
     def __post_init__(self) -> None:
         require(len(self.modes) == len(self.bank.boxes), "its bank and its modes differ in number")
         if self.verifier is not None:
             self.verifier.check_fits(self.bank)
+        if self.classifier is not None:
+            fitting = len(self.classifier.mode_classes) == len(self.modes)
+            require(fitting, "its classifier does not fit its modes")
 
     @property
     def keypoint_stage(self) -> KeypointWeights | None:

@@ -13,6 +13,7 @@ import numpy as np
 from livedet.boosting.ensemble import Ensemble, Kernel
 from livedet.model.bank import Bank, BoxRegressor, Gate, Window
 from livedet.model.calibration import Calibration
+from livedet.model.classifier import Classifier
 from livedet.model.codec import (
     FLAG,
     INTEGER,
@@ -104,6 +105,12 @@ MODES = Record(
     Field("origin_boxes", Array(np.float32, 2)),
     Field("pose_names", Array(np.str_, 1)),
     Field("angular", Array(np.bool_, 1)),
+)
+CLASSIFIER = Record(
+    Classifier,
+    Field("weights", Array(np.float32, 4)),
+    Field("bias", Array(np.float32, 1)),
+    Field("mode_classes", Array(np.int64, 1)),
 )
 SIZES = Record(
     Sizes,
@@ -211,6 +218,7 @@ CASCADE = Record(
     Field("second_stage", NETWORK),
     Field("mode_weights", Array(np.float32, 2)),
     Field("keypoint_stage", Maybe(KEYPOINT_STAGE)),
+    Field("mirrors", FLAG),
 )
 KERNEL_BOOST = Record(KernelBoostWeights, Field("ensemble", ENSEMBLE))
 PRETRAINED = Record(
@@ -218,7 +226,7 @@ PRETRAINED = Record(
     Field("first_stage", NETWORK),
     Field("second_stage", NETWORK),
     Field("mode_classes", Array(np.int64, 1)),
-    Field("apart", REAL),
+    Field("passed", REAL),
 )
 VERIFIER = OneOf(
     "name", {"network": CASCADE, "kernel-boost": KERNEL_BOOST, "pretrained": PRETRAINED}
@@ -233,6 +241,7 @@ MODEL = Document(
         Field("bank_calibration", CALIBRATION),
         Field("verifier", Maybe(VERIFIER)),
         Field("verifier_calibration", CALIBRATION),
+        Field("classifier", Maybe(CLASSIFIER)),
         Field("white_balance", FLAG),
     ),
 )

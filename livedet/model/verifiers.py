@@ -81,6 +81,7 @@ class CascadeWeights:
     second_stage: Network
     mode_weights: Floats  # (embedding + 1, modes): from an embedding, and a 1, to each mode's score
     keypoint_stage: KeypointWeights | None = None
+    mirrors: bool = True  # they have learnt mirror images, so one look may be at the mirror image
 
     name: ClassVar[str] = "network"
     keeps_descriptors: ClassVar[bool] = False
@@ -120,14 +121,14 @@ class PretrainedWeights:
     first_stage: Network
     second_stage: Network
     mode_classes: Integers  # (modes,)
-    apart: float  # two objects of one class have a lower IoU than this
+    passed: float  # the share of the first stage's windows that may go on to the second
 
     name: ClassVar[str] = "pretrained"
     keeps_descriptors: ClassVar[bool] = False
 
     def check_fits(self, bank: Bank) -> None:
         fitting = self.mode_classes.shape == (len(bank.boxes),) and self.mode_classes.min() >= 0
-        require(fitting and 0 < self.apart < 1, "its verifier does not fit its modes")
+        require(fitting and 0.01 <= self.passed <= 1, "its verifier does not fit its modes")
         classes = int(self.mode_classes.max()) + 1
         for network, more in ((self.first_stage, 0), (self.second_stage, classes)):
             wanted = {Shape(1, LABELS.start + more)}

@@ -11,7 +11,7 @@ from livedet.arrays import Floats
 from livedet.boxes import areas, centred, centres, clipped, extents
 from livedet.datasets.entries import Problems
 from livedet.datasets.records import Record
-from livedet.datasets.scenes import Instance, Scene, stretch
+from livedet.datasets.scenes import Instance, Scene, SceneSource, stretch
 from livedet.features.hog import CELL
 from livedet.io.frames import Frame
 from livedet.model.bank import Window
@@ -26,6 +26,7 @@ TURN = 5.0  # degrees, as a deviation
 IN_FRAME = 0.75  # an object with less of its box in the picture is ignored
 MOSAIC = 4  # a crop's canvas is this many windows a side
 MASK_SIDE = 48  # pixels
+WIDEST_PAIRED = 4  # times a scene's width: a wider one is not put beside it
 
 
 def _moved(instance: Instance, matrix: Floats, size: tuple[int, int]) -> Instance:
@@ -140,3 +141,24 @@ class SceneComposer:
         laid = warp(crop.picture, matrix, (width, height), cv2.BORDER_REFLECT)
         picture = cv2.blendLinear(laid, canvas, weight, 1 - weight)
         return Scene(picture, [replace(crop.instances[0], box=box)], crop.name)
+
+
+def side_by_side(source: SceneSource, share: float) -> SceneSource:
+    """A `share` of the scenes get a random other one on their right, at the same height."""
+
+    def paired(number: int, rng: np.random.Generator) -> Scene:
+        left = source(number, rng)
+        if rng.random() >= share:
+            return left
+        right = source(int(rng.integers(2**31)), rng)
+        height, width = left.picture.shape[:2]
+        scale = height / right.picture.shape[0]
+        added = round(scale * right.picture.shape[1])
+        if not 0 < added <= WIDEST_PAIRED * width:
+            return left
+        picture = np.hstack([left.picture, cv2.resize(right.picture, (added, height))])
+        shift = np.array([width, 0, width, 0])
+        moved = [replace(one, box=scale * one.box + shift) for one in right.instances]
+        return Scene(picture, [*left.instances, *moved], left.name)
+
+    return paired

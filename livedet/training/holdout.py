@@ -1,15 +1,28 @@
 """Setting pictures aside, so that a model is judged on what it has not seen."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import PurePosixPath
 
 from livedet.datasets.records import Record
 
 SHARE = 0.2
 FEWEST = 10  # pictures with objects, below which none can be spared
-MOST = 400  # pictures, beyond which holding out more tells little
+FEWEST_A_LABEL = 4  # and the same for one label among others
+FEWEST_SOURCES = 3
 RUNS = 20  # pictures of no known source are split in runs, as neighbours are often alike
+
+
+def _labels(record: Record) -> set[str]:
+    return {one.label for one in record.objects}
+
+
+def _pictures_by_label(records: list[Record]) -> Counter[str]:
+    return Counter(label for record in records for label in _labels(record))
+
+
+def _has_sources(records: list[Record]) -> bool:
+    return len({record.source for record in records}) >= FEWEST_SOURCES
 
 
 def _groups(records: list[Record]) -> list[list[Record]]:
@@ -23,7 +36,7 @@ def _groups(records: list[Record]) -> list[list[Record]]:
         sources[record.source].append(record)
         original = str(PurePosixPath(record.name)).split(".rf.")[0]  # as Roboflow names copies
         copies[original].append(record)
-    if len(sources) >= 3:
+    if _has_sources(records):
         return sorted(sources.values(), key=len)
     families = list(copies.values())
     length = math.ceil(len(families) / RUNS)
@@ -33,31 +46,44 @@ def _groups(records: list[Record]) -> list[list[Record]]:
     return [[record for family in runs[run] for record in family] for run in evenly]
 
 
-def _spare(records: list[Record]) -> list[Record]:
-    if len(records) < FEWEST:
+def _spare(records: list[Record], fewest: int, spared: Counter[str]) -> list[Record]:
+    """Whole groups. `spared` has how many pictures each label can still lose, and is updated."""
+    if len(records) < fewest:
         return []
     held: list[Record] = []
     for group in _groups(records)[:-1]:
         if held and len(held) + len(group) / 2 > SHARE * len(records):
             break
-        held += group
-    if len(held) > MOST and not any(record.source for record in held):
-        return held[:: math.ceil(len(held) / MOST)]
+        lost = _pictures_by_label(group)
+        if lost <= spared:
+            spared -= lost
+            held += group
     return held
 
 
-def _choose_held(records: list[Record]) -> list[Record]:
-    by_label = defaultdict(list)  # crops come sorted by class, and each class must be learnt
+def _by_rarest_label(records: list[Record]) -> list[list[Record]]:
+    """Pictures often come sorted by label, and each label should be judged."""
+    counts = _pictures_by_label(records)
+    alike = defaultdict(list)
     for record in records:
-        if record.objects:
-            by_label[record.objects[0].label if record.crop else ""].append(record)
-    held = [record for alike in by_label.values() for record in _spare(alike)]
+        alike[min(sorted(_labels(record)), key=counts.__getitem__)].append(record)
+    return list(alike.values())
+
+
+def _choose_held(records: list[Record]) -> list[Record]:
+    """Each label keeps at least half of its pictures for training."""
+    labelled = [record for record in records if record.objects]
+    if len(labelled) < FEWEST:
+        return []
+    spared = Counter({label: count // 2 for label, count in _pictures_by_label(labelled).items()})
+    strata = [labelled] if _has_sources(labelled) else _by_rarest_label(labelled)
+    held = [record for alike in strata for record in _spare(alike, FEWEST_A_LABEL, spared)]
     if not held:
         return []
     sources = {record.source for record in held} - {""}
     empty = [record for record in records if not record.objects]
     held += [record for record in empty if record.source in sources]
-    return held + _spare([record for record in empty if not record.source])
+    return held + _spare([record for record in empty if not record.source], FEWEST, spared)
 
 
 def hold_out(records: list[Record]) -> tuple[list[Record], list[Record]]:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from livedet.errors import LivedetError
+from livedet.io.files import PathLike
 from livedet.training.svm.kernels import Distance
-from livedet.training.verifiers import TRAINERS
 
 KERNELS = ("auto", "hog", "chamfer", "pose")
+VERIFIERS = ("auto", "none", "pretrained", "kernel-boost", "network")
 MOST = {"prototypes": 4096, "eta": 1000, "rank": 1024, "cost": 1e6, "modes": 8000, "effort": 1000}
 
 
@@ -20,7 +21,8 @@ class Settings:
     rank: int = 24  # of the within-class kernel's factor; a higher eta needs more
     cost: float | None = None  # the SVM's C, on windows of unit mean length
     modes: int | None = None
-    verifier: str = "auto"  # one of `TRAINERS`
+    verifier: str = "auto"  # one of `VERIFIERS`
+    pretrained: PathLike | None = None  # the folder with the pretrained network, if not the hub's
     mirror: bool | None = None  # also learn mirror images; by default unless labels or poses differ
     colour: bool | None = None
     effort: float = 1.0  # scales the number of augmented scenes, and so the time
@@ -30,8 +32,8 @@ class Settings:
     def __post_init__(self) -> None:
         if not callable(self.kernel) and self.kernel not in KERNELS:
             raise LivedetError(f"the kernels are {', '.join(KERNELS)}, not {self.kernel!r}")
-        if self.verifier not in TRAINERS:
-            raise LivedetError(f"the verifiers are {', '.join(TRAINERS)}, not {self.verifier!r}")
+        if self.verifier not in VERIFIERS:
+            raise LivedetError(f"the verifiers are {', '.join(VERIFIERS)}, not {self.verifier!r}")
         for name, most in MOST.items():
             value = getattr(self, name)
             if value is not None and not 0 < value <= most:

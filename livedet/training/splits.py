@@ -1,5 +1,7 @@
 """A data set's parts, each as a stream of augmented scenes with a seed of its own."""
 
+import numpy as np
+
 from livedet.datasets.reading import Dataset
 from livedet.datasets.records import Record
 from livedet.errors import LivedetError
@@ -14,6 +16,8 @@ from livedet.training.svm.examples import Examples
 from livedet.training.validation import Validator
 
 VALIDATED = 60  # the fewest scenes to judge by; few pictures are augmented up to this
+MOST_VALIDATED = 400  # beyond which more tell little
+CROWDED = 0.9  # the quantile of the objects a picture that a model should be ready for
 FAMILIAR_CAUTION = 0.85  # one object will look much the same, but its surroundings will not
 
 
@@ -24,38 +28,37 @@ class Splits:
                 "the pose kernel needs parameters: name their columns with --pose or --angle"
             )
         records = _usable(dataset)
-        self._training, self.held = hold_out(records)
+        self.training, self.held = hold_out(records)
         # Those that were held out of the training split, which are learnt from at the end.
         self.borrowed = [record for record in self.held if record.split != "val"]
-        self.plan = make_plan(self._training, dataset.pose, settings, sizes)
+        self.plan = make_plan(self.training, dataset.pose, settings, sizes)
         self._settings = settings
         self._problems = dataset.problems
-        labels = {one.label for record in records for one in record.objects}
-        symmetric = len(labels) < 2 and not dataset.pose
-        self._mirror = symmetric if settings.mirror is None else settings.mirror
-        self._borrowed_share = len(self.borrowed) / len(self._training)
-        self.scenes = self._stream(self._training, 0)
+        self.labels = np.unique([one.label for record in records for one in record.objects])
+        symmetric = len(self.labels) < 2 and not dataset.pose
+        self.mirror = symmetric if settings.mirror is None else settings.mirror
+        self.borrowed_share = len(self.borrowed) / len(self.training)
+        counts = [len(record.objects) for record in records if record.objects]
+        self.crowd = float(np.quantile(counts, CROWDED))
+        self.scenes = self._stream(self.training, 0)
 
     def validator(self, familiar: bool) -> Validator:
-        stream = self._stream(self.held or self._training, 1)
-        scenes = max(len(self.held), VALIDATED)
+        stream = self._stream(self.held or self.training, 1)
+        scenes = min(max(len(self.held), VALIDATED), MOST_VALIDATED)
         if familiar:
-            return Validator(stream, scenes, unseen=False, caution=FAMILIAR_CAUTION)
-        return Validator(stream, scenes, unseen=bool(self.held))
+            return Validator(stream, scenes, unseen=0, caution=FAMILIAR_CAUTION)
+        return Validator(stream, scenes, unseen=len(self.held))
 
     def borrowed_examples(self) -> list[Examples]:
-        scenes = int(self._borrowed_share * self.plan.example_scenes)
+        scenes = int(self.borrowed_share * self.plan.example_scenes)
         return gather_examples(self._stream(self.borrowed, 2), self.plan, scenes)
 
-    def borrowed_scenes(self) -> tuple[SceneStream, int]:
-        """To mine, and how many."""
-        return self._stream(self.borrowed, 3), int(
-            2 * self._borrowed_share * self.plan.mined_scenes
-        ) + 1
+    def borrowed_scenes(self) -> SceneStream:
+        return self._stream(self.borrowed, 3)
 
     def _stream(self, records: list[Record], number: int) -> SceneStream:
         composer = SceneComposer(
-            records, self.plan.window, self.plan.sizes, self._mirror, self._problems
+            records, self.plan.window, self.plan.sizes, self.mirror, self._problems
         )
         return SceneStream(composer, self._settings.seed + number, self._settings.progress)
 

@@ -1,11 +1,10 @@
 """From a user's labelled pictures to a model, with nothing to set."""
 
+import functools
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
-
-import numpy as np
 
 from livedet.boosting.ensemble import KEEPS_DESCRIPTORS
 from livedet.datasets.crops import Columns
@@ -14,13 +13,13 @@ from livedet.io.files import PathLike
 from livedet.model.model import Model
 from livedet.model.sizes import Sizes
 from livedet.training.box_regression import train_box_regressor
+from livedet.training.finder import FinderTrainer
 from livedet.training.settings import Settings
 from livedet.training.shapes.trainer import train_shapes
 from livedet.training.splits import Splits
 from livedet.training.stream import SceneStream
-from livedet.training.svm.bank_trainer import BankTrainer
 from livedet.training.validation import Validator
-from livedet.training.verifiers import TRAINERS, VerifierTask
+from livedet.training.verifiers import TRAINERS, VerifierTrainer
 
 log = logging.getLogger("livedet")
 USUAL_MODES = 64  # where no pictures can be held out to choose the number
@@ -45,10 +44,7 @@ class Trained:
         if self.model.verifier and self.model.verifier.keeps_descriptors:
             lines.append(KEEPS_DESCRIPTORS)
         if 2 * precision * recall <= USELESS * (precision + recall):
-            lines.append(
-                "warning: this model is useless; "
-                "check the boxes, add pictures, or try --verifier network"
-            )
+            lines.append("warning: this model is useless; check the labels, or add pictures")
         return lines
 
 
@@ -93,39 +89,46 @@ def fit(
 
     `familiar` says that all the pictures are alike, so that even held-out ones flatter the model.
     """
-    verifier = TRAINERS[settings.verifier]
-    verifier.check_ready()
-
     # 1. Hold out pictures, and plan.
     data = Splits(dataset, settings, sizes)
     validator = data.validator(familiar)
+    verifier = TRAINERS[settings.verifier](data, settings)
 
-    # 2. Bootstrap the SVM.
-    bank_trainer = BankTrainer(data.scenes, data.plan, settings, data.borrowed_examples())
-    bank_trainer.learn(data.scenes, data.plan.mined_scenes, data.plan.rounds)
+    # 2. Bootstrap the SVM, learn the labels, and choose the modes.
+    finder = FinderTrainer(data, settings)
+    count = settings.modes or verifier.enough_modes
+    if not count:
+        count = validator.fewest_modes(finder.model) if data.held else USUAL_MODES
+    model = _add_box_regressor(finder.model(count), data.scenes, settings.effort, validator)
 
-    # 3. Choose the modes.
-    def with_modes(count: int) -> Model:
-        return bank_trainer.model(bank_trainer.find_modes(count))
+    # 3. Add the verifier, and keep only the parts that help.
+    verified = functools.cache(functools.partial(verifier.train, model))
+    if settings.verifier == "auto" and validator.suffices(model, verified):
+        verifier = VerifierTrainer(data, settings)
+    else:
+        model = verified()
+    if model.classifier and validator.suffices(replace(model, classifier=None), lambda: model):
+        model = replace(model, classifier=None)
 
-    count = settings.modes or (validator.fewest_modes(with_modes) if data.held else USUAL_MODES)
-
-    # 4. Add the box regressor and the verifier.
-    model = _add_box_regressor(with_modes(count), data.scenes, settings.effort, validator)
-    rng = np.random.default_rng(settings.seed)
-    task = VerifierTask(model, data.scenes, data.plan.mined_scenes, settings.effort, rng)
-    model = replace(model, verifier=verifier.train(task))
-
-    # 5. Calibrate and measure, and then learn from the pictures that were borrowed for that.
+    # 4. Calibrate and measure, and then learn from the pictures that were borrowed for that.
     model = validator.calibrated(model)
     threshold = model.verifier_calibration.threshold
     figures = validator.evaluate(model).figures(threshold, model.modes.parameters)
     if data.borrowed and not verifier.tied_to_modes:
-        bank_trainer.admit(*data.borrowed_scenes())
-        final = with_modes(count)
-        bank = replace(final.bank, box_regressor=model.bank.box_regressor)
-        model = replace(model, bank=bank, modes=final.modes)
+        finder.admit_borrowed()
+        model = verifier.carry_over(model, _like(model, finder.model(count)))
     return Trained(model, figures, len(data.held))
+
+
+def _like(validated: Model, final: Model) -> Model:
+    """The final model, with the choices that were made on held-out pictures."""
+    return replace(
+        final,
+        bank=replace(final.bank, box_regressor=validated.bank.box_regressor),
+        classifier=final.classifier if validated.classifier else None,
+        bank_calibration=validated.bank_calibration,
+        verifier_calibration=validated.verifier_calibration,
+    )
 
 
 def _add_box_regressor(

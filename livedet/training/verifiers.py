@@ -1,53 +1,99 @@
 """What trains each kind of verifier, behind a finished bank."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+import logging
+from dataclasses import replace
 
 import numpy as np
 
 from livedet.errors import import_extra
 from livedet.model.model import Model
-from livedet.model.verifiers import VerifierWeights
+from livedet.pretrained.fetching import OfflineError
+from livedet.pretrained.mobilenet import load_backbone
+from livedet.training.heads import HeadTrainer
 from livedet.training.kernel_boost import train_kernel_boost
-from livedet.training.stream import SceneStream
+from livedet.training.settings import Settings
+from livedet.training.splits import Splits
 from livedet.training.svm.mining import Miner
 
+log = logging.getLogger("livedet")
 NETWORK_SCENES = 20_000
+HEAD_SCENES = (500, 1600)  # the fewest and the most: between them, one more for each picture
+FEWEST_HEAD_SCENES = 40  # however low the effort
+PROPOSING_MODES = 32  # enough, where the verifier ranks the windows and names them
 
 
-class VerifierTask(NamedTuple):
-    model: Model  # with no verifier yet
-    stream: SceneStream
-    mined_scenes: int  # in a round of the bank's training
-    effort: float
-    rng: np.random.Generator
+class VerifierTrainer:
+    """This one adds no verifier. Making one raises at once if it could not work."""
+
+    enough_modes: int | None = None  # None leaves their number to the held-out pictures
+    tied_to_modes = False  # it has learnt the modes by number, so they cannot be chosen again
+
+    def __init__(self, data: Splits, settings: Settings) -> None:
+        self._data = data
+        self._settings = settings
+
+    def train(self, model: Model) -> Model:
+        return model
+
+    def carry_over(self, verified: Model, final: Model) -> Model:
+        """Put the verifier behind a bank that has also learnt from the borrowed pictures."""
+        return replace(final, verifier=verified.verifier)
 
 
-class VerifierTrainer(NamedTuple):
-    train: Callable[[VerifierTask], VerifierWeights | None]
-    tied_to_modes: bool  # it scores the modes by number, so they cannot be chosen again behind it
-    check_ready: Callable[[], object] = lambda: None  # raises before any time is spent
+class _KernelBoost(VerifierTrainer):
+    def train(self, model: Model) -> Model:
+        miner = Miner(model.bank, model.sizes)
+        scenes = 2 * self._data.plan.mined_scenes
+        rng = np.random.default_rng(self._settings.seed)
+        return replace(model, verifier=train_kernel_boost(self._data.scenes, miner, scenes, rng))
 
 
-def _network(task: VerifierTask) -> VerifierWeights | None:
-    from livedet.training.network import fit, rounds  # which import PyTorch
+class _Network(VerifierTrainer):
+    tied_to_modes = True
 
-    scenes = int(NETWORK_SCENES * task.effort)
-    plan = rounds.Rounds(task.stream, scenes, max(scenes // fit.ROUND, fit.FEWEST_ROUNDS))
-    return fit.CascadeTrainer(task.model).train(plan).verifier
+    def __init__(self, data: Splits, settings: Settings) -> None:
+        super().__init__(data, settings)
+        import_extra("torch", "network")
+
+    def train(self, model: Model) -> Model:
+        from livedet.training.network import fit, rounds  # which import PyTorch
+
+        scenes = int(NETWORK_SCENES * self._settings.effort)
+        count = max(scenes // fit.ROUND, fit.FEWEST_ROUNDS)
+        trainer = fit.CascadeTrainer(model, mirror=self._data.mirror)
+        return trainer.train(rounds.Rounds(self._data.scenes, scenes, count))
 
 
-def _kernel_boost(task: VerifierTask) -> VerifierWeights:
-    miner = Miner(task.model.bank, task.model.sizes)
-    return train_kernel_boost(task.stream, miner, 2 * task.mined_scenes, task.rng)
+class _Pretrained(VerifierTrainer):
+    def __init__(self, data: Splits, settings: Settings) -> None:
+        super().__init__(data, settings)
+        self._heads = HeadTrainer(load_backbone(settings.pretrained), data.plan.sizes, data.crowd)
+        self.enough_modes = None if data.plan.pose else PROPOSING_MODES
+        fewest, most = HEAD_SCENES
+        scenes = min(fewest + len(data.training), most) * settings.effort
+        self._scenes = max(int(scenes), FEWEST_HEAD_SCENES)
+
+    def train(self, model: Model) -> Model:
+        return self._heads.learn(model, self._data.scenes, self._scenes)
+
+    def carry_over(self, verified: Model, final: Model) -> Model:
+        scenes = int(self._data.borrowed_share * self._scenes) + 1
+        return self._heads.learn(final, self._data.borrowed_scenes(), scenes)
 
 
-_NONE = VerifierTrainer(lambda _: None, tied_to_modes=False)
+def _automatic(data: Splits, settings: Settings) -> VerifierTrainer:
+    """The other kinds need PyTorch, or keep descriptors of the training pictures."""
+    try:
+        return _Pretrained(data, settings)
+    except OfflineError as error:
+        log.warning("livedet: training without the pretrained network: %s", error)
+        return VerifierTrainer(data, settings)
+
+
 TRAINERS = {
-    "auto": _NONE,  # the others need PyTorch, or keep descriptors of the training pictures
-    "none": _NONE,
-    "kernel-boost": VerifierTrainer(_kernel_boost, tied_to_modes=False),
-    "network": VerifierTrainer(
-        _network, tied_to_modes=True, check_ready=lambda: import_extra("torch", "network")
-    ),
+    "auto": _automatic,
+    "none": VerifierTrainer,
+    "pretrained": _Pretrained,
+    "kernel-boost": _KernelBoost,
+    "network": _Network,
 }

@@ -48,4 +48,6 @@ def calibrated(model: Model, held: list[Photo], effort: float) -> Model:
         return composer(number, rng) if number % 2 else composer.gentle(number, rng)
 
     scenes = int(SCENES * min(effort, 1)) + 20
-    return Validator(SceneStream(scene, 3), scenes, caution=CAUTION).calibrated(model)
+    return Validator(SceneStream(scene, 3), scenes, unseen=scenes, caution=CAUTION).calibrated(
+        model
+    )

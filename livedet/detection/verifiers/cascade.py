@@ -125,7 +125,7 @@ class NetworkCascade:
         """With the objects, the boxes that the last look was at, and its outputs."""
         boxes, summed = self._run_first_stage(pyramid, candidates, request)
 
-        mirrored = look(self.second_stage, pyramid, boxes, mirror=True)
+        mirrored = look(self.second_stage, pyramid, boxes, self._weights.mirrors)
         summed = summed + mirrored.margin
         floor = 2 * (request.floor - RECOVERY)
         kept = suppress_overlaps(mirrored.boxes, summed, len(boxes), AGREED, floor=floor)

@@ -13,13 +13,15 @@ from livedet.detection.scanner import Quota
 from livedet.features.pyramid import Pyramid
 from livedet.model.skeleton import Skeleton
 
+FRAME_BUDGET = 48  # windows in about a whole frame; one object in a small search is not a crowd
+
 
 class ScanNeeds(NamedTuple):
     """What a verifier needs of the scan before it."""
 
     quota: Quota  # it should keep 98% of the detections that an exhaustive scan gives
     repeated_quota: Quota  # for video, where what is missed once can be found in the next frame
-    windows_an_object: int  # the budget that each object in a crowd takes, with room to spare
+    windows_an_object: float  # the budget that each object in a crowd takes, with room to spare
     checks_expected: bool  # it looks at `Request.expected` itself; otherwise the scan must
 
 
@@ -30,6 +32,7 @@ class Request(NamedTuple):
     new_floor: float = -math.inf  # and so may those under this that were not expected
     repeated: bool = False  # as in video, where a second look at keypoints is not worth its time
     known: Boxes = NO_BOXES  # objects that have been found already, and may be dropped early
+    crowding: float = 1.0  # how many times the usual budget `budget` is
 
 
 class Verified(NamedTuple):

@@ -4,8 +4,8 @@ To add a kind, under one name:
 
 1. Its weights: a `VerifierWeights` in `model/verifiers.py`, with a record in `schema.VERIFIER`.
 2. What runs them: a `Verifier` in this folder, and a line in `VERIFIERS` below.
-3. What trains them: a line in `training.verifiers.TRAINERS`, and the name among the choices of
-   `--verifier` in `cli/train.py`. If it gives `mode_scores`, it is `tied_to_modes`.
+3. What trains them: a `VerifierTrainer` in `training/verifiers.py`, and its name there, in
+   `training/settings.py` and in `cli/train.py`.
 4. A case in `test_other_kernels_and_verifiers_work`, and its name in `docs/training.md`,
    `docs/formats.md` and the changelog. The file format's version stays as it is.
 """

@@ -102,16 +102,24 @@ class _Mined(NamedTuple):
 class CascadeTrainer:
     """With a `skeleton`, the second stage also learns to align an object for a keypoint stage."""
 
-    def __init__(self, model: Model, skeleton: Skeleton | None = None, gate: bool = False) -> None:
+    def __init__(
+        self,
+        model: Model,
+        skeleton: Skeleton | None = None,
+        gate: bool = False,
+        mirror: bool = True,
+    ) -> None:
         """With `gate`, a network takes the place of the bank's own gate."""
         self._model = model
+        self._mirror = mirror
         self._embedding = ModeEmbedding(model.modes)
         self._second_stage = SECOND_STAGE._replace(keypoints=len(skeleton) if skeleton else 0)
         labels = len(self._embedding.labels)
         second = StageNetwork(self._second_stage, labels + self._embedding.pose_size)
-        second_loss = partial(stage_loss, labels=labels, skeleton=skeleton)
+        first_loss = partial(stage_loss, mirror=mirror)
+        second_loss = partial(first_loss, labels=labels, skeleton=skeleton)
         self._learners = {
-            "first": _Learner(StageNetwork(FIRST_STAGE), stage_loss, STAGE_BATCH),
+            "first": _Learner(StageNetwork(FIRST_STAGE), first_loss, STAGE_BATCH),
             "second": _Learner(second, second_loss, STAGE_BATCH),
         }
         if gate:
@@ -142,6 +150,7 @@ class CascadeTrainer:
             first_stage=self._learners["first"].export(),
             second_stage=self._learners["second"].export(),
             mode_weights=self._embedding.mode_weights(),
+            mirrors=self._mirror,
         )
         return replace(self._model, bank=bank, verifier=weights)
 

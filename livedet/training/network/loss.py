@@ -57,10 +57,14 @@ def _mirror(samples: Samples) -> None:
 
 
 def stage_loss(
-    network: nn.Module, samples: Samples, labels: int = 0, skeleton: Skeleton | None = None
+    network: nn.Module,
+    samples: Samples,
+    labels: int = 0,
+    skeleton: Skeleton | None = None,
+    mirror: bool = True,
 ) -> Tensor:
-    """It mirrors a third of the samples, whose pose is then unknown."""
-    third = len(samples.inputs) // 3
+    """With `mirror`, it mirrors a third of the samples, whose pose is then unknown."""
+    third = len(samples.inputs) // 3 if mirror else 0
     _mirror(samples.take(slice(third)))
     mirrored = torch.arange(len(samples.inputs)) < third
     wanted: Any = Samples._make(map(torch.from_numpy, samples))
