@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from livedet.datasets.entries import WHOLE_PICTURE, Entry, Problems, Shape, number
-from livedet.datasets.splits import split_named
+from livedet.datasets.folders import BACKGROUND, PICTURE_FOLDER
+from livedet.datasets.splits import Layout, plain_split, split_named
 from livedet.errors import LivedetError
 from livedet.io.tables import read_table
 
-BACKGROUND = re.compile(r"backgrounds?|negatives?|neg", re.IGNORECASE)
+TABLE = "labels.csv"
 
 
 @dataclass(frozen=True)
@@ -54,17 +55,26 @@ def _from_table(table: Path, columns: Columns, problems: Problems) -> list[Entry
         with problems.skipping(f"{table}, line {line}"):
             pose = tuple(number(row[name.casefold()]) for name in pose_names)
             shape = Shape(WHOLE_PICTURE, row.get(label_column, ""), pose=pose)
-            source = row.get("source", "")
-            entries.append(Entry(row["file"], table, [shape], normalised=True, source=source))
+            if not row["file"]:
+                raise KeyError("file")
+            entry = Entry(row["file"], table, [shape], normalised=True, crop=True)
+            entry.source = row.get("source", "")
+            entry.split = plain_split(row.get("split", ""))
+            entries.append(entry)
     return entries
 
 
 def folder_label(folders: Sequence[str]) -> str | None:
-    """The label of what lies in these nested folders: "" if none, and None if background."""
-    named = [folder for folder in folders if not split_named(folder)]
-    if any(BACKGROUND.fullmatch(folder) for folder in named):
+    """The label of a clip in these nested folders: "" if none, and None if background."""
+    return _label([folder for folder in folders if not split_named(folder)])
+
+
+def _label(folders: Sequence[str]) -> str | None:
+    if any(BACKGROUND.fullmatch(folder) for folder in folders):
         return None
-    return named[0] if named else ""
+    if len(folders) > 1 and PICTURE_FOLDER.fullmatch(folders[0]):
+        return folders[1]
+    return folders[0] if folders else ""
 
 
 def read(
@@ -76,11 +86,15 @@ def read(
     entries = []
     for table in tables:
         entries += _from_table(table, columns, problems)
+
+    tabled = {table.parent for table in tables}
+    layout = Layout(root, pictures, are_classes=True)
     for picture in pictures:
-        label = folder_label(picture.parent.relative_to(root).parts)
+        label = _label(layout.classes(picture.parent))
+        entry = Entry(picture.name, picture, split=layout.split(picture.parent), path=picture)
         if label is None:
-            entries.append(Entry(str(picture.absolute()), picture))
-        elif not any(picture.is_relative_to(table.parent) for table in tables):
-            shape = Shape(WHOLE_PICTURE, label)
-            entries.append(Entry(str(picture.absolute()), picture, [shape], normalised=True))
+            entries.append(entry)
+        elif tabled.isdisjoint(picture.parents):
+            shapes = [Shape(WHOLE_PICTURE, label)]
+            entries.append(replace(entry, shapes=shapes, normalised=True, crop=True))
     return entries

@@ -1,20 +1,35 @@
 """What a reader makes of an annotation file, before any picture is opened."""
 
 import contextlib
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from livedet.arrays import Floats
+from livedet.arrays import Bytes, Floats
 from livedet.boxes import Boxes
-from livedet.errors import LivedetError
+from livedet.errors import LivedetError, printable
 
 WHOLE_PICTURE = (0.0, 0.0, 1.0, 1.0)  # a box, from 0 to 1
 LARGEST_NUMBER = 1e9  # far beyond any picture's side
+# LabelMe's two reserved labels, which its converters carry into every other format.
+IGNORE_LABEL = "__ignore__"
+BACKGROUND_LABEL = "_background_"
+
+
+class UnusableError(ValueError):
+    """What is wrong with one part of a file. `Problems.skipping` adds which part."""
+
+
+class Bitmap(NamedTuple):
+    """A mask that is stretched over a box."""
+
+    box: Boxes
+    mask: Bytes  # 0 to 255
 
 
 @dataclass
@@ -25,6 +40,7 @@ class Shape:
     label: str = ""
     polygons: list[Floats] = field(default_factory=list)  # each (K, 2)
     runs: dict[str, Any] | None = None  # COCO's run-length mask, as parsed
+    bitmaps: list[Bitmap] = field(default_factory=list)
     pose: tuple[float, ...] = ()
     ignored: bool = False
 
@@ -34,6 +50,18 @@ class Shape:
         polygon = np.array(points, float).reshape(-1, 2)
         polygons = [polygon] if len(polygon) > 2 else []
         return cls(bounding_box(polygon), label, polygons)
+
+    @classmethod
+    def rotated(cls, box: ArrayLike, degrees: float, label: str) -> Shape:
+        """A box that is turned clockwise about its centre. The turned box is its outline."""
+        if degrees % 180 == 0:
+            return cls(box, label)
+        x0, y0, x1, y1 = np.array(box, float)
+        corners = np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]])
+        centre = corners.mean(0)
+        cos = np.cos(np.radians(degrees))
+        sin = np.sin(np.radians(degrees))
+        return cls.outlined(centre + (corners - centre) @ [[cos, sin], [-sin, cos]], label)
 
 
 @dataclass
@@ -48,8 +76,26 @@ class Entry:
     ignores_exif: bool = False  # the tool shows the picture as stored, not turned upright
     source: str = ""
     split: str = ""  # if the annotations state one
-    embedded: bool = False  # the picture may be inside `file`
+    embedded: bool = False  # the picture is inside `file`
     sidecar: bool = False  # `file` is this picture's alone, and may have been renamed with it
+    crop: bool = False  # the picture is one object
+    complete: bool = True  # no object of it was refused
+    path: Path | None = None  # of the picture, once that is found
+
+    @property
+    def export(self) -> Path:
+        """What it shares with the entries that one tool wrote: its file, or a sidecar's folder."""
+        return self.file.parent if self.sidecar else self.file
+
+    @contextlib.contextmanager
+    def reading_object(self, place: object, problems: Problems) -> Iterator[None]:
+        """Note an object that cannot be read. It is still somewhere in the picture."""
+        with problems.skipping(place):
+            try:
+                yield
+            except Exception:
+                self.complete = False
+                raise
 
 
 class Problems(list[str]):
@@ -57,7 +103,7 @@ class Problems(list[str]):
 
     def summary(self, most: int = 10) -> list[str]:
         unique = list(dict.fromkeys(self))
-        lines = [f"skipped {problem}" for problem in unique[:most]]
+        lines = [f"skipped {printable(problem)}" for problem in unique[:most]]
         if len(unique) > most:
             lines.append(f"skipped {len(unique) - most} more")
         return lines
@@ -69,6 +115,8 @@ class Problems(list[str]):
             yield
         except LivedetError as error:
             self.append(str(error))
+        except UnusableError as error:
+            self.append(f"{place}: {error}")
         except KeyError as error:
             self.append(f"{place}: it has no {error.args[0]}")
         except (ValueError, TypeError, IndexError, AttributeError, OverflowError, OSError) as error:
@@ -82,10 +130,24 @@ def bounding_box(points: Floats) -> Boxes:
 
 def number(text: Any) -> float:
     """A finite number. Tools in some languages write a decimal comma."""
-    value = float(text.replace(",", ".") if isinstance(text, str) else text)
-    if not abs(value) < LARGEST_NUMBER:  # NaN fails this too
-        raise ValueError(f"{text} is not a usable number")
-    return value
+    spelt = text.replace(",", ".").replace("\N{MINUS SIGN}", "-") if isinstance(text, str) else text
+    with contextlib.suppress(ValueError, TypeError):
+        value = float(spelt)
+        if abs(value) < LARGEST_NUMBER:  # NaN fails this too
+            return value
+    raise UnusableError(f"it needs a number in place of {text!r:.40}")
+
+
+def identifier(value: Any) -> str:
+    """One spelling for 7, 7.0 and "7", as spreadsheets turn each into the others."""
+    text = str(value).strip()
+    whole, point, fraction = text.partition(".")
+    return whole if point and whole.isdigit() and not fraction.strip("0") else text
+
+
+def clean_label(text: str) -> str:
+    """One spelling for labels that look the same: composed accents, and single plain spaces."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def stated_size(width: Any, height: Any) -> tuple[float, float] | None:

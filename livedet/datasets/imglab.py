@@ -25,6 +25,6 @@ def read(document: Element, file: Path, problems: Problems) -> list[Entry]:
             entry = Entry(image.attrib["file"], file, size=size, ignores_exif=True)
             entries.append(entry)
             for box in image.iter("box"):
-                with problems.skipping(f"{file}, a box in image {place}"):
+                with entry.reading_object(f"{file}, a box in image {place}", problems):
                     entry.shapes.append(_shape(box))
     return entries

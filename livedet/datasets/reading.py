@@ -1,6 +1,5 @@
 """Reading a data set whole: each picture found, checked and given its split."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,15 +9,16 @@ import numpy as np
 from livedet.datasets.checking import check_entry
 from livedet.datasets.crops import Columns
 from livedet.datasets.entries import Entry, Problems
-from livedet.datasets.finding import Finder
+from livedet.datasets.folders import is_generic, normalised
 from livedet.datasets.formats import FORMATS, read_annotations
-from livedet.datasets.records import Record
+from livedet.datasets.orientation import settle_exif
+from livedet.datasets.records import Record, embedded_contents
 from livedet.datasets.scenes import Instance
-from livedet.datasets.splits import split_named, split_of
-from livedet.datasets.voc import listed_splits
+from livedet.datasets.splits import most_guarded, plain_split, splits_among
+from livedet.datasets.summary import summarise
 from livedet.errors import LivedetError
 from livedet.io.files import PathLike, walk
-from livedet.io.pictures import is_picture
+from livedet.io.pictures import is_picture, read_header
 
 SAME_BOX = 2  # pixels by which two files' boxes of one object may differ, as formats round them
 
@@ -32,6 +32,10 @@ class Dataset:
     def split(self, *names: str) -> list[Record]:
         return [record for record in self.records if record.split in names]
 
+    def summary(self) -> list[str]:
+        """A few lines on what was read and what was skipped, however large the set is."""
+        return summarise(self.records, self.problems)
+
 
 def read_dataset(
     data: Sequence[PathLike], background: Sequence[PathLike] = (), columns: Columns | None = None
@@ -39,70 +43,92 @@ def read_dataset(
     """`data` are folders or annotation files; `background` folders hold no objects."""
     columns = columns or Columns()
     problems = Problems()
+    paths = [Path(given) for given in data]
     records = []
-    for given in data:
-        records += _read_labelled(Path(given), columns, problems)
+    unread: dict[Path, str] = {}
+    for path, split in zip(paths, _splits_of_roots(paths), strict=True):
+        labelled, others = _read_labelled(path, columns, problems)
+        records += _within_split(labelled, split)
+        unread |= others
     for folder in background:
-        records += _read_background(Path(folder), problems)
-    return Dataset(records=_merge_duplicates(records), pose=columns.parameters, problems=problems)
+        records += _read_background(normalised(Path(folder)), problems)
+
+    taken = {record.path for record in records}
+    problems += [f"{path}: {why}" for path, why in unread.items() if path not in taken]
+    usable = []
+    for record in _merge_duplicates(records):
+        if _is_usable(record):
+            usable.append(record)
+        else:
+            problems.append(f"{record.path}: none of its objects could be read")
+    return Dataset(records=usable, pose=columns.parameters, problems=problems)
 
 
-def _read_labelled(data: Path, columns: Columns, problems: Problems) -> list[Record]:
+def _is_usable(record: Record) -> bool:
+    """A picture whose objects were all refused must not pass for background."""
+    return record.complete or bool(record.instances)
+
+
+def _root(data: Path) -> Path:
+    return normalised(data if data.is_dir() else data.parent)
+
+
+def _read_labelled(
+    data: Path, columns: Columns, problems: Problems
+) -> tuple[list[Record], dict[Path, str]]:
+    """The records, and why each other picture was left out."""
     if not data.exists():
         raise LivedetError(f"cannot read {data}: there is no such file or folder")
-    root = Path(os.path.abspath(data if data.is_dir() else data.parent))
-    entries, are_crops = read_annotations(data, root, columns, problems)
-    if not are_crops and (columns.label or columns.parameters):
+    earlier_problems = len(problems)
+    entries, unread = read_annotations(normalised(data), columns, problems)
+    if entries and (columns.label or columns.parameters) and not any(one.crop for one in entries):
         raise LivedetError(f"{data} is not a folder of crops, so it has no columns to choose")
 
-    finder = Finder(root)
-    listed = listed_splits(root)
-    records = []
-    for entry in entries:
-        with problems.skipping(entry.file):
-            if entry.embedded:
-                path = entry.file
-            else:
-                path = finder.find(entry.picture, entry.file, sidecar=entry.sidecar)
-            record = check_entry(entry, path, root, problems)
-            split = _split(record, entry, root, listed)
-            is_crop = are_crops and bool(record.instances)
-            records.append(replace(record, split=split, crop=is_crop))
-
-    if records:
-        return records
-    if problems:
-        raise LivedetError(f"{data} is unusable: {problems[0]}")
+    records = _check(entries, _root(data), problems)
+    if any(map(_is_usable, records)):
+        return records, unread
+    causes = problems[earlier_problems:] or [f"{path}: {why}" for path, why in unread.items()]
+    if causes:
+        raise LivedetError(f"{data} is unusable: {causes[0]}")
     raise LivedetError(f"{data} is not {FORMATS}")
 
 
-def _split(record: Record, entry: Entry, root: Path, listed: dict[str, str]) -> str:
-    """The most guarded split that the picture's folders or its annotations name."""
-    names = [
-        *Path(record.name).parent.parts,
-        *entry.file.parent.relative_to(root).parts,
-        entry.split,
-        listed.get(record.path.stem, ""),
-    ]
-    # A COCO or imglab file may be named for its split. The others are named for their picture,
-    # or list crops.
-    if not (entry.sidecar or entry.normalised or entry.file == record.path):
-        names.append(entry.file.stem)
-    # The root counts if it is named `test2017`, but not if it is named `my-test`.
-    if split_named(root.name) == "test" and root.name.lower().startswith("test"):
-        return "test"
-    return split_of(names)
+def _check(entries: list[Entry], root: Path, problems: Problems) -> list[Record]:
+    opened = []
+    for entry in entries:
+        path = entry.path or entry.file
+        with problems.skipping(entry.file):
+            opened.append((entry, path, read_header(path, embedded_contents(path))))
+    settle_exif((entry, header) for entry, _, header in opened)
+    records = []
+    for entry, path, header in opened:
+        with problems.skipping(entry.file):
+            records.append(check_entry(entry, path, header, root, problems))
+    return records
+
+
+def _splits_of_roots(data: list[Path]) -> list[str]:
+    """What the given folders' own names say. One alone counts only if it is plainly a test set."""
+    roots = map(_root, data)
+    names = [root.parent.name if is_generic(root.name) else root.name for root in roots]
+    if len(data) > 1:
+        splits = splits_among(names)
+        return [splits.get(name, "") for name in names]
+    return ["test" if plain_split(name) == "test" else "" for name in names]
+
+
+def _within_split(records: list[Record], split: str) -> list[Record]:
+    """A folder that holds several splits is no split itself, whatever it is called."""
+    if not split or len({record.split for record in records} - {""}) > 1:
+        return records
+    return [replace(record, split=most_guarded([record.split, split])) for record in records]
 
 
 def _read_background(folder: Path, problems: Problems) -> list[Record]:
-    pictures = [path for path in walk(folder) if is_picture(path)]
-    if not pictures:
+    entries = [Entry(path.name, path, path=path) for path in walk(folder) if is_picture(path)]
+    if not entries:
         raise LivedetError(f"{folder} holds no pictures to use as background")
-    records = []
-    for path in pictures:
-        with problems.skipping(path):
-            records.append(check_entry(Entry("", path), path, folder, problems))
-    return records
+    return _check(entries, folder, problems)
 
 
 def _merge_duplicates(records: list[Record]) -> list[Record]:
@@ -111,11 +137,18 @@ def _merge_duplicates(records: list[Record]) -> list[Record]:
     for record in records:
         path = record.path.resolve()
         first = merged.setdefault(path, record)
+        if first is record:
+            continue
         added = [one for one in record.instances if not _is_among(one, first.instances)]
-        split = split_of([first.split, record.split])
-        merged[path] = replace(first, instances=(*first.instances, *added), split=split)
+        merged[path] = replace(
+            first,
+            instances=(*first.instances, *added),
+            split=most_guarded([first.split, record.split]),
+            complete=first.complete and record.complete,
+        )
     return list(merged.values())
 
 
 def _is_among(instance: Instance, others: Sequence[Instance]) -> bool:
-    return any(np.allclose(instance.box, other.box, atol=SAME_BOX) for other in others)
+    boxes = np.array([other.box for other in others]).reshape(-1, 4)
+    return bool((np.abs(boxes - instance.box) <= SAME_BOX).all(1).any())

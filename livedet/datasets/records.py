@@ -21,6 +21,7 @@ class Record:
     source: str = ""  # pictures of one source are too alike to test one on another
     split: str = ""
     crop: bool = False  # the picture is one object
+    complete: bool = True  # every object in it could be read, so the rest is background
 
     @property
     def objects(self) -> list[Instance]:
@@ -32,6 +33,8 @@ class Record:
         height, width = picture.shape[:2]
         scale = np.tile(np.divide((width, height), self.size), 2)
         instances = [replace(one, box=one.box * scale) for one in self.instances]
+        if not self.complete:
+            instances.append(Instance(np.array([0, 0, width, height], float), ignored=True))
         return Scene(picture, instances, self.name)
 
 

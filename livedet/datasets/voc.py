@@ -1,10 +1,9 @@
-"""Pascal VOC XML, as labelImg writes it: one file a picture."""
+"""Pascal VOC XML, as labelImg and CVAT write it: one file a picture."""
 
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from livedet.datasets.entries import Entry, Problems, Shape, number, stated_size
-from livedet.io.tables import read_text
 
 
 def recognises(document: object) -> bool:
@@ -16,9 +15,13 @@ def _text(element: Element, path: str) -> str:
 
 
 def _shape(element: Element) -> Shape:
+    if element.find("bndbox") is None:
+        raise KeyError("bndbox")
     box = [number(_text(element, f"bndbox/{side}")) for side in ("xmin", "ymin", "xmax", "ymax")]
-    difficult = _text(element, "difficult").lower() in ("1", "true")
-    return Shape(box, _text(element, "name"), ignored=difficult)
+    degrees = _text(element, "attributes/attribute[name='rotation']/value")  # from CVAT
+    shape = Shape.rotated(box, number(degrees or 0), _text(element, "name"))
+    shape.ignored = _text(element, "difficult").lower() in ("1", "1.0", "true")
+    return shape
 
 
 def read(document: Element, file: Path, problems: Problems) -> list[Entry]:
@@ -26,17 +29,6 @@ def read(document: Element, file: Path, problems: Problems) -> list[Entry]:
     picture = _text(document, "path") or _text(document, "filename") or file.stem
     entry = Entry(picture, file, size=size, sidecar=True)
     for place, element in enumerate(document.findall("object"), 1):
-        with problems.skipping(f"{file}, object {place}"):
+        with entry.reading_object(f"{file}, object {place}", problems):
             entry.shapes.append(_shape(element))
     return [entry]
-
-
-def listed_splits(root: Path) -> dict[str, str]:
-    """The split of each picture that `ImageSets` holds out, by the picture's stem."""
-    splits = {}
-    for split in ("val", "test"):
-        file = root / "ImageSets" / "Main" / f"{split}.txt"
-        if file.is_file():
-            for stem in read_text(file).split():
-                splits[stem] = split
-    return splits

@@ -1,129 +1,120 @@
-"""YOLO text: one file a picture, with a box or a polygon on each line, from 0 to 1."""
+"""YOLO sets: which text file labels each picture, under which names, and in which split."""
 
-import re
+import functools
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-import yaml
+from livedet.datasets import yolo_config
+from livedet.datasets.entries import Entry, Problems
+from livedet.datasets.finding import clues, pictures_among
+from livedet.datasets.folders import Listings
+from livedet.datasets.splits import plain_split
+from livedet.datasets.yolo_config import NAME_LISTS, Config
+from livedet.datasets.yolo_labels import read_labels
+from livedet.io.files import folded
 
-from livedet.datasets.entries import Entry, Problems, Shape, number
-from livedet.errors import LivedetError
-from livedet.io.tables import read_text
-
-NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
-LEVELS_SEARCHED = 3  # for a description: from `set/labels/train` up to `set`
-LARGEST_COORDINATE = 2  # a box may overhang the picture, but beyond this it is in pixels
-
-
-class Description(NamedTuple):
-    """What a YAML file or a list of names says about the whole set."""
-
-    names: dict[str, str]  # by the class's number
-    test_folder: str = ""
-
-    def split_of(self, picture: Path) -> str:
-        folder = self.test_folder.strip("./")
-        is_test = folder and f"/{folder}/" in picture.absolute().as_posix()
-        return "test" if is_test else ""
+LEVELS_SEARCHED = 3  # above a root, for the names: from `set/images/train` up to `set`
 
 
-def find_label_files(pictures: list[Path], files: list[Path]) -> dict[Path, Path | None]:
-    """A picture's labels lie beside it, or in the `labels` twin of its `images` folder."""
-    texts = {file.as_posix().casefold(): file for file in files if file.suffix.lower() == ".txt"}
-    label_files = {}
-    for picture in pictures:
-        beside = picture.with_suffix(".txt").as_posix().casefold()
-        in_twin = re.sub(r"(^|.*/)images/", r"\1labels/", beside)
-        label_files[picture] = texts.get(beside) or texts.get(in_twin)
-    return label_files
+class YoloReader:
+    def __init__(self, root: Path, files: list[Path], problems: Problems) -> None:
+        """`files` are all those under `root`."""
+        self._root = root
+        self._problems = problems
+        self._listings = Listings()
+        self.config_in = functools.cache(self._config_in)
+        self._label_folders = functools.cache(self._label_folders_of)
+        self._nearest = functools.cache(self._nearest_config)
+        self._held_out = functools.cache(self._held_out_by)
 
+        self._texts = [file for file in files if file.suffix.lower() == ".txt"]
+        picture_folders = {picture.parent for picture in pictures_among(files)}
+        paired = {twin for folder in picture_folders for twin in self._label_folders(folder)}
+        self._unpaired = defaultdict(list)
+        for file in self._texts:
+            if file.parent not in paired:
+                self._unpaired[self._key(file)].append(file)
 
-def _read_yaml(file: Path) -> Description | None:
-    """None if the file names no classes."""
-    try:
-        stated = yaml.safe_load(read_text(file))
-    except (yaml.YAMLError, RecursionError) as error:
-        raise LivedetError(f"{file} is not valid YAML") from error
-    if not isinstance(stated, dict):
-        return None
-    numbered = stated.get("names")
-    if isinstance(numbered, list):
-        numbered = dict(enumerate(numbered))
-    if not isinstance(numbered, dict):
-        return None
-    names = {str(i): str(name) for i, name in numbered.items() if not isinstance(name, list | dict)}
-    # A set without test pictures often gives another split's folder in their place.
-    test = stated.get("test")
-    if isinstance(test, str) and test not in (stated.get("train"), stated.get("val")):
-        return Description(names, test)
-    return Description(names)
+    def read_config(self, file: Path) -> Config | None:
+        return yolo_config.read_config(file, self._listings)
 
+    def listed(self, config: Config, problems: Problems) -> yolo_config.Listed:
+        return yolo_config.listed_pictures(config, self._listings, problems)
 
-def _read_name_list(file: Path) -> Description:
-    lines = [line.strip() for line in read_text(file).splitlines() if line.strip()]
-    return Description({str(i): name for i, name in enumerate(lines)})
+    def label_file(self, picture: Path) -> Path | None:
+        """It lies beside the picture, or in a twin of the picture's folder."""
+        for folder in self._label_folders(picture.parent):
+            if file := self._listings.find(folder, [f"{picture.stem}.txt"]):
+                return file
+        if not self._unpaired or not picture.is_relative_to(self._root):
+            return None
+        twins = self._unpaired.get(self._key(picture), [])
+        return twins[0] if len(twins) == 1 else None
 
-
-def _nearest_description(label_file: Path) -> Description:
-    for folder in label_file.absolute().parents[:LEVELS_SEARCHED]:
-        for file in sorted([*folder.glob("*.yaml"), *folder.glob("*.yml")]):
-            description = _read_yaml(file)
-            if description is not None:
-                return description
-        for name in NAME_LISTS:
-            if (folder / name).is_file():
-                return _read_name_list(folder / name)
-    return Description(names={})
-
-
-def _words(line: str) -> list[str]:
-    """A comma separates numbers if a space follows it or nothing else does; else it is decimal."""
-    words = re.split(r"[\s;]+", re.sub(r",\s", " ", line))
-    return words if len(words) > 1 else line.split(",")
-
-
-def _shape(line: str, names: dict[str, str]) -> Shape:
-    class_number, *values = map(number, _words(line))
-    key = f"{class_number:g}"
-    label = names.get(key, key)
-    if len(values) >= 6 and len(values) % 2 == 0:
-        shape = Shape.outlined(values, label)
-    elif len(values) >= 4:  # a confidence or key points may follow
-        middle = np.array(values[:2])
-        half = np.array(values[2:4]) / 2
-        shape = Shape(np.concatenate([middle - half, middle + half]), label)
-    else:
-        raise ValueError("a line needs a class and four numbers")
-    if np.abs(shape.box).max() > LARGEST_COORDINATE:
-        raise ValueError("YOLO's numbers run from 0 to 1, not in pixels")
-    return shape
-
-
-def _read_shapes(file: Path, names: dict[str, str], problems: Problems) -> list[Shape]:
-    shapes = []
-    for place, text in enumerate(read_text(file).splitlines(), 1):
-        line = text.strip()
-        if line and not line.startswith("#"):
-            with problems.skipping(f"{file}, line {place}"):
-                shapes.append(_shape(line, names))
-    return shapes
-
-
-def read(label_files: dict[Path, Path | None], problems: Problems) -> list[Entry]:
-    """A picture without a label file is left out: it may be unlabelled."""
-    entries = []
-    descriptions: dict[Path, Description] = {}  # by the label files' folder
-    for picture, file in label_files.items():
-        if file is None:
-            problems.append(f"{picture}: it has no label file; an empty one marks background")
-            continue
-        if file.parent not in descriptions:
-            descriptions[file.parent] = _nearest_description(file)
-        description = descriptions[file.parent]
-        split = description.split_of(picture)
-        with problems.skipping(file):
-            shapes = _read_shapes(file, description.names, problems)
-            entry = Entry(str(picture.absolute()), file, shapes, normalised=True, split=split)
+    def read(self, splits: dict[Path, str], config: Config | None = None) -> list[Entry]:
+        """The entries of those pictures that have a label file. Others may be unlabelled."""
+        entries = []
+        for picture, split in splits.items():
+            file = self.label_file(picture)
+            if file is None:
+                continue
+            nearest = self._nearest(file.parent, config)
+            entry = Entry(picture.name, file, normalised=True, sidecar=True, path=picture)
+            entry.split = split
+            if config is None and picture in self._held_out(nearest.file.parent):
+                entry.split = "test"
+            read_labels(entry, nearest, self._problems)
             entries.append(entry)
-    return entries
+        return entries
+
+    def report_orphans(self, entries: list[Entry], unread: Iterable[Path]) -> None:
+        """Note the label files, among those that were read, whose picture is gone."""
+        paired = {entry.file for entry in entries if entry.file.suffix.lower() == ".txt"}
+        folders = {file.parent for file in paired}
+        paired.update(filter(None, map(self.label_file, unread)))
+        for file in self._texts:
+            if file.parent in folders and file not in paired and _may_be_labels(file):
+                self._problems.append(f"{file}: cannot find its picture")
+
+    def _key(self, path: Path) -> tuple[str, frozenset[str]]:
+        """The same for `train/img/a.jpg` and `ann/train/a.txt`."""
+        return folded(path.stem), clues(path.parts[len(self._root.parts) : -1])
+
+    def _label_folders_of(self, folder: Path) -> list[Path]:
+        """Ultralytics puts `labels` in place of the last `images`, and Darknet looks beside."""
+        for above in (folder, *folder.parents):
+            if above.name.lower() == "images":
+                inner = folder.relative_to(above).parts
+                twin = self._listings.find(above.parent, ["labels", *inner])
+                return [twin, folder] if twin else [folder]
+        return [folder]
+
+    def _config_in(self, folder: Path) -> Config | None:
+        return yolo_config.config_in(folder, self._listings)
+
+    def _nearest_config(self, folder: Path, config: Config | None) -> Config:
+        """`config`, or else the nearest above a folder of label files, with the nearest names."""
+        if config and config.names:
+            return config
+        above = [folder, *folder.parents]
+        inside = sum(one.is_relative_to(self._root) for one in above)
+        for one in above[: max(inside, LEVELS_SEARCHED)]:
+            config = config or self.config_in(one)
+            if config and config.names:
+                return config
+            if names := yolo_config.names_in(one, self._listings):
+                return replace(config or Config(one / NAME_LISTS[0]), names=names)
+        return config or Config(folder / NAME_LISTS[0])
+
+    def _held_out_by(self, folder: Path) -> set[Path]:
+        """The test pictures of a set, which stay so when only a part of it is given."""
+        config = self.config_in(folder)
+        splits = self.listed(config, Problems()).splits if config else {}
+        return {picture for picture, split in splits.items() if split == "test"}
+
+
+def _may_be_labels(file: Path) -> bool:
+    name = file.name.lower()
+    return not (name in NAME_LISTS or name.startswith("readme") or plain_split(file.stem))

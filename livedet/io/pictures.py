@@ -4,7 +4,7 @@ import contextlib
 import functools
 import warnings
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import cv2
 import numpy as np
@@ -33,6 +33,16 @@ SUFFIXES = {
 }
 ANIMATED = {".png", ".webp", ".avif"}  # a JPEG's, TIFF's or HEIC's other pictures are not frames
 ORIENTATION = 274  # the EXIF tag
+TURNS = {  # that bring a picture upright, by the tag's value
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+SIDEWAYS = (5, 6, 7, 8)  # the values that swap width and height
 PHOTOMETRIC = 262  # the TIFF tag that says what the samples mean
 WHITE_IS_ZERO = 0  # its value in some scans
 MID_GREY = (128, 128, 128, 255)  # RGBA, behind transparent parts
@@ -44,6 +54,15 @@ READ_ERRORS = (
     RuntimeError,
     Image.DecompressionBombError,
 )
+
+
+class Header(NamedTuple):
+    size: tuple[int, int]  # width and height, as stored
+    orientation: int  # EXIF's, from 1 to 8
+
+    @property
+    def upright_size(self) -> tuple[int, int]:
+        return self.size[::-1] if self.orientation in SIDEWAYS else self.size
 
 
 def is_picture(path: Path) -> bool:
@@ -85,12 +104,19 @@ def _unreadable(path: Path, error: Exception) -> LivedetError:
     return LivedetError(f"cannot read {path}: {cause}")
 
 
-def picture_sizes(path: Path, contents: BinaryIO | None = None) -> tuple[tuple[int, int], int]:
-    """The width and height as stored, and the EXIF orientation, from the header alone."""
+def _orientation(picture: Image.Image) -> int:
+    """From the header. A PNG's own `getexif` would decode it, to look behind the pixels too."""
+    stated = Image.Image.getexif(picture).get(ORIENTATION)
+    return int(stated) if stated in TURNS else 1
+
+
+def read_header(path: Path, contents: BinaryIO | None = None) -> Header:
     try:
         with _open(contents or path) as picture:
-            orientation = picture.getexif().get(ORIENTATION, 1) if "exif" in picture.info else 1
-            return picture.size, orientation
+            header = Header(picture.size, _orientation(picture))
+            if picture.format == "TIFF":  # whose size Pillow has turned already
+                return header._replace(size=header.upright_size)
+            return header
     except READ_ERRORS as error:
         raise _unreadable(path, error) from error
 
@@ -101,7 +127,6 @@ def _read_deep(file: Path | BinaryIO, header: Image.Image) -> Image.Image:
     tiff_tags = getattr(header, "tag_v2", {})
     if tiff_tags.get(PHOTOMETRIC) == WHITE_IS_ZERO:
         picture = ImageOps.invert(picture)
-    picture.info["exif"] = header.info.get("exif", b"")  # OpenCV turns a TIFF itself
     return picture
 
 
@@ -114,11 +139,14 @@ def read_picture(path: Path, longest: int | None = None, contents: BinaryIO | No
     try:
         with _open(contents or path) as opened:
             picture: Image.Image = opened
+            # Both decoders turn a TIFF themselves.
+            turn = None if opened.format == "TIFF" else TURNS.get(_orientation(opened))
             if is_deep(opened):
                 picture = _read_deep(contents or path, opened)
             if longest:
                 picture.thumbnail((longest, longest), Image.Resampling.BILINEAR, reducing_gap=1.0)
-            picture = ImageOps.exif_transpose(picture)
+            if turn is not None:
+                picture = picture.transpose(turn)
             if picture.has_transparency_data:
                 grey = Image.new("RGBA", picture.size, MID_GREY)
                 picture = Image.alpha_composite(grey, picture.convert("RGBA"))

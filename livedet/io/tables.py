@@ -47,6 +47,12 @@ def read_text(path: Path) -> str:
         raise LivedetError(f"{path} is not UTF-8 text; save it as UTF-8") from error
 
 
+def read_lines(path: Path) -> list[tuple[int, str]]:
+    """The lines that are not blank, each with its number and without the spaces round it."""
+    lines = enumerate(read_text(path).splitlines(), 1)
+    return [(number, line.strip()) for number, line in lines if line.strip()]
+
+
 def _unescape(text: str) -> str:
     text = text.strip()
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from labelled_sets import BOX, PICTURE, PNG, TRIANGLE, outline_error, write
 from pycocotools import mask as coco_mask
 from samples import DATA, needs_data
 
@@ -15,13 +15,7 @@ import livedet
 from livedet.datasets.coco import decode_runs
 from livedet.datasets.crops import Columns
 from livedet.datasets.reading import read_dataset
-from livedet.datasets.scenes import stretch
-from livedet.io.pictures import ORIENTATION, read_picture
-
-BOX = [20, 10, 60, 40]
-TRIANGLE = [[20, 10], [60, 10], [20, 40]]
-PICTURE = cv2.fillPoly(np.zeros((50, 100, 3), np.uint8), [np.array(TRIANGLE)], (255, 255, 255))
-PNG = cv2.imencode(".png", PICTURE)[1].tobytes()
+from livedet.io.pictures import read_picture
 
 
 def coco(name="a.png", size=(100, 50), **note):
@@ -78,20 +72,6 @@ SETS = {
 }
 
 
-def write(folder, files):
-    for name, contents in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(contents.encode() if isinstance(contents, str) else contents)
-    return folder
-
-
-def outline_error(scene):
-    (one,) = scene.objects
-    outlined = stretch(one.mask, one.box, scene.picture.shape[:2]) > 127
-    drawn = scene.picture[..., 0] > 127
-    return np.mean(outlined != drawn)
-
-
 @pytest.mark.parametrize("name", SETS)
 def test_every_format_gives_the_same_object(tmp_path, name):
     dataset = read_dataset([write(tmp_path / "set", SETS[name])])
@@ -104,25 +84,6 @@ def test_every_format_gives_the_same_object(tmp_path, name):
         assert outline_error(scene) < 0.02
     else:
         assert scene.objects[0].mask is None
-
-
-@pytest.mark.parametrize("orientation", range(1, 9))
-def test_exif_orientation_keeps_boxes_on_their_objects(tmp_path, orientation):
-    """imglab's boxes are of the stored pixels, as are any that state the stored size."""
-    exif = Image.Exif()
-    exif[ORIENTATION] = orientation
-    Image.fromarray(PICTURE).save(tmp_path / "a.jpg", exif=exif, quality=98)
-    transposed = orientation >= 5
-    if transposed:
-        files = {"c.json": coco("a.jpg", segmentation=[np.ravel(TRIANGLE).tolist()])}
-    else:
-        files = {"set.xml": IMGLAB}
-    scene = read_dataset([write(tmp_path, files)]).records[0].load()
-    np.testing.assert_allclose(scene.picture, cv2.imread(str(tmp_path / "a.jpg")), atol=3)
-    x, y, width, height = cv2.boundingRect((scene.picture[..., 0] > 127).view(np.uint8))
-    np.testing.assert_allclose(scene.boxes(), [[x, y, x + width, y + height]], atol=1.01)
-    if transposed:
-        assert outline_error(scene) < 0.02
 
 
 def test_grey_deep_and_transparent_pictures_become_bgr(tmp_path):
@@ -165,6 +126,10 @@ def test_bad_parts_are_skipped_and_reported(tmp_path):
         ({"x/a.png": PNG, "y/a.png": PNG, "c.json": coco()}, "could be"),
         ({"a.png": PNG, "c.json": coco(size=(100, 100))}, "is 100x50"),
         ({"a.png": PNG, "a.txt": "0 40 25 40 30"}, "not in pixels"),
+        ({"a.png": PNG, "c.json": '{"images": [{"id": 1, "file_name": "a.png"}]}'}, "no annotat"),
+        ({"a.png": PNG, "_annotations.txt": "a.png 20,10,60,40,0"}, "_annotations.txt is not"),
+        ({"x/a.png": PNG, "y/a.txt": "0 .4 .5 .4 .6"}, "put it beside its picture"),
+        ({"images/a.png": PNG, "data.yaml": "train: images\nnames: [mug]"}, "has a label file"),
         ({"a.png": PNG, "labels.csv": "name\na.png"}, "columns file"),
     ],
 )
@@ -241,6 +206,8 @@ def test_any_altered_annotation_is_refused_or_gives_sound_boxes(tmp_path_factory
         ("formats/labelme", 3, 0),
         ("formats/yolo-roboflow", 16, 0),
         ("objects/raccoons", 133, 26),
+        ("objects/uiuc-cars", 1220, 170),
+        ("hands/dev-signing", 485, 0),
     ],
 )
 def test_real_exports_are_read_whole(name, pictures, tested):
