@@ -29,13 +29,21 @@ class Columns:
         return [(name, name in self.angles) for name in names]
 
 
-def _check_commas(table: Path, column: str, values: list[str]) -> None:
-    """Refuse a column whose every comma could as well mark thousands as decimals."""
+def _check_separators(table: Path, column: str, values: list[str]) -> None:
+    """Refuse a column whose commas or points could as well mark thousands as decimals."""
     with_comma = [value for value in values if "," in value]
-    if with_comma and all(re.search(r",\d{3}\b", value) for value in with_comma):
+    if not with_comma:
+        return
+    if all(re.search(r",\d{3}\b", value) for value in with_comma):
         raise LivedetError(
             f"{table}: {column} {with_comma[0]} is ambiguous; write it without the comma"
         )
+    for value in values:
+        if re.search(r"\d\.\d{3}\b", value):
+            raise LivedetError(
+                f"{table}: {column} {value} is ambiguous beside {with_comma[0]}; "
+                "write decimals one way, and no thousands separator"
+            )
 
 
 def _from_table(table: Path, columns: Columns, problems: Problems) -> list[Entry]:
@@ -47,20 +55,21 @@ def _from_table(table: Path, columns: Columns, problems: Problems) -> list[Entry
     if not rows:
         raise LivedetError(f"{table} lists no pictures")
     for name in pose_names:
-        _check_commas(table, name, [row[name.casefold()] for _, row in rows])
+        _check_separators(table, name, [row[name.casefold()] for _, row in rows])
 
     label_column = (columns.label or "label").casefold()
     entries = []
     for line, row in rows:
-        with problems.skipping(f"{table}, line {line}"):
+        if not row["file"]:
+            problems.append(f"{table}, line {line}: it has no file")
+            continue
+        entry = Entry(row["file"], table, normalised=True, crop=True)
+        entry.source = row.get("source", "")
+        entry.split = plain_split(row.get("split", ""))
+        with entry.reading_object(f"{table}, line {line}", problems):
             pose = tuple(number(row[name.casefold()]) for name in pose_names)
-            shape = Shape(WHOLE_PICTURE, row.get(label_column, ""), pose=pose)
-            if not row["file"]:
-                raise KeyError("file")
-            entry = Entry(row["file"], table, [shape], normalised=True, crop=True)
-            entry.source = row.get("source", "")
-            entry.split = plain_split(row.get("split", ""))
-            entries.append(entry)
+            entry.shapes.append(Shape(WHOLE_PICTURE, row.get(label_column, ""), pose=pose))
+        entries.append(entry)
     return entries
 
 

@@ -1,6 +1,7 @@
 """What a reader makes of an annotation file, before any picture is opened."""
 
 import contextlib
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ LARGEST_NUMBER = 1e9  # far beyond any picture's side
 # LabelMe's two reserved labels, which its converters carry into every other format.
 IGNORE_LABEL = "__ignore__"
 BACKGROUND_LABEL = "_background_"
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\u200b\ufeff]")  # colours and controls
 
 
 class UnusableError(ValueError):
@@ -130,7 +132,9 @@ def bounding_box(points: Floats) -> Boxes:
 
 def number(text: Any) -> float:
     """A finite number. Tools in some languages write a decimal comma."""
-    spelt = text.replace(",", ".").replace("\N{MINUS SIGN}", "-") if isinstance(text, str) else text
+    spelt = text
+    if isinstance(text, str):
+        spelt = unicodedata.normalize("NFKC", text).replace(",", ".").replace("\N{MINUS SIGN}", "-")
     with contextlib.suppress(ValueError, TypeError):
         value = float(spelt)
         if abs(value) < LARGEST_NUMBER:  # NaN fails this too
@@ -147,7 +151,7 @@ def identifier(value: Any) -> str:
 
 def clean_label(text: str) -> str:
     """One spelling for labels that look the same: composed accents, and single plain spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 
 def stated_size(width: Any, height: Any) -> tuple[float, float] | None:

@@ -217,9 +217,12 @@ def _read_documents(files: list[Path], problems: Problems) -> list[Entry]:
 
 
 def _parse(file: Path) -> Any:
+    contents = read_bytes(file)
+    if not contents or contents.isspace():
+        raise LivedetError(f"{file}: it is empty")
     try:
         if file.suffix.lower() == ".json":
-            return json.loads(read_bytes(file))
-        return ElementTree.fromstring(read_bytes(file).lstrip())
+            return json.loads(contents)
+        return ElementTree.fromstring(contents.lstrip())
     except (ValueError, SyntaxError, LookupError, RecursionError) as error:
         raise LivedetError(f"{file} cannot be parsed: {error}") from error

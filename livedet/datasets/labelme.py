@@ -61,7 +61,7 @@ def _painted(corners: Floats, encoded: str, label: str) -> Shape:
 def _shape(annotation: dict[str, Any], kind: str) -> Shape:
     if kind not in AREAS:
         raise UnusableError(f"its shape_type {kind} is unknown")
-    label = str(annotation["label"])
+    label = "" if annotation["label"] is None else str(annotation["label"])
     points: Floats = np.array(annotation["points"], float)
     if not np.isfinite(points).all():
         raise UnusableError("its points are not all numbers")

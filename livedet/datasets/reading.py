@@ -59,7 +59,7 @@ def read_dataset(
     for record in _merge_duplicates(records):
         if _is_usable(record):
             usable.append(record)
-        else:
+        elif not record.crop:  # whose one row has been reported
             problems.append(f"{record.path}: none of its objects could be read")
     return Dataset(records=usable, pose=columns.parameters, problems=problems)
 

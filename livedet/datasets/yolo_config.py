@@ -21,6 +21,7 @@ from livedet.io.tables import read_lines, read_text
 SUFFIXES = (".yaml", ".yml", ".data")
 USUAL_STEMS = ("data", "dataset")
 NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
+TITLE = re.compile(r"# .+|.+:|classes|(class[ _])?names|labels", re.IGNORECASE)
 NOTHING = ("", "~", "null", "none")  # how YAML, and those who type it, leave a value out
 SPLITS = ("", "train", "val", "test")  # in rising order of how they are guarded
 
@@ -64,8 +65,10 @@ def _texts(value: Any) -> list[str]:
 
 
 def read_name_list(file: Path) -> dict[int, str]:
-    """One name a line. People sometimes number them."""
+    """One name a line. People sometimes number them, or put a title above."""
     lines = [line for _, line in read_lines(file)]
+    if lines and TITLE.fullmatch(lines[0]):
+        del lines[0]
     numbered = [re.fullmatch(rf"{place}[:,;]?\s+(.+)", line) for place, line in enumerate(lines)]
     if all(numbered):
         lines = [found[1] for found in numbered if found]
@@ -102,6 +105,8 @@ def _keypoint_values(stated: Any, file: Path) -> int:
 def read_config(file: Path, listings: Listings) -> Config | None:
     """None for a file that describes no data set."""
     stated = _parse(file)
+    if not stated and _is_usual(file):
+        raise LivedetError(f"{file} names no classes and no pictures")
     sources = []
     for key, value in stated.items():
         split = plain_split(key)

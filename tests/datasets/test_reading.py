@@ -171,6 +171,24 @@ def test_a_crop_table_reads_however_it_was_saved(tmp_path, table):
     assert not dataset.problems
 
 
+@pytest.mark.parametrize("values", [("1,200", "3"), ("12,5", "1.200")])
+def test_a_number_that_could_be_thousands_is_refused(tmp_path, values):
+    table = "file;turn\na.png;{}\nb.png;{}".format(*values)
+    write(tmp_path, {"a.png": PNG, "b.png": PNG, "labels.csv": table})
+    with pytest.raises(livedet.LivedetError, match=r"1[,.]200 is ambiguous"):
+        read_dataset([tmp_path], columns=Columns(pose=["turn"]))
+
+
+def test_a_bad_row_is_reported_once(tmp_path):
+    table = "file,turn\na.png,\N{MINUS SIGN}3\nb.png,n/a"
+    write(tmp_path, {"a.png": PNG, "b.png": PNG, "labels.csv": table})
+    dataset = read_dataset([tmp_path], columns=Columns(pose=["turn"]))
+    assert [record.objects[0].pose for record in dataset.records] == [(-3,)]
+    assert dataset.problems == [
+        f"{tmp_path / 'labels.csv'}, line 3: it needs a number in place of 'n/a'"
+    ]
+
+
 ODD_NUMBERS = ["-1", "0", "1e999", "NaN", "99999999999"]
 ODD_JSON = ["null", "true", '""', '"../"', "[]", "[[]]", "[1]", "{}"]
 BROKEN_SYNTAX = ["", "\x00", "<"]

@@ -117,6 +117,7 @@ def test_cvats_darknet_export(tmp_path):
     "files",
     [
         yolo_of("images/a") | {"Classes.TXT": "mug", "notes.json": '{"categories": []}'},
+        yolo_of("a") | {"classes.txt": "Classes:\r\n\r\nmug \r\n"},
         {"JPEGImages/a.png": PNG, "labels/a.txt": LINE, "classes.txt": "0 mug\n1 cup"},
         {"train/img/a.png": PNG, "ann/train/a.txt": LINE, "_darknet.labels": "mug"},
         yolo_of("images/train/x/y/a") | {"data.yaml": "nc: 1", "classes.txt": "mug"},
@@ -139,6 +140,7 @@ def test_names_stay_as_they_are_written(tmp_path, name, form):
     ("config", "cause"),
     [
         ("names:\n\t0: mug", "line 2 is not valid YAML"),
+        ("", "names no classes"),
         ("names: mug, cup", "as a list"),
         ("names: {mug: 0}", "a number and a name"),
         ("names: [mug]\nkpt_shape: 17", "kpt_shape should be"),
