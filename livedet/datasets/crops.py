@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from livedet.datasets.entries import WHOLE_PICTURE, Entry, Problems, Shape, number
-from livedet.datasets.splits import split_named
+from livedet.datasets.folders import BACKGROUND, PICTURE_FOLDER
+from livedet.datasets.splits import Layout, plain_split, split_named
 from livedet.errors import LivedetError
 from livedet.io.tables import read_table
 
-BACKGROUND = re.compile(r"backgrounds?|negatives?|neg", re.IGNORECASE)
+TABLE = "labels.csv"
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,21 @@ class Columns:
         return [(name, name in self.angles) for name in names]
 
 
-def _check_commas(table: Path, column: str, values: list[str]) -> None:
-    """Refuse a column whose every comma could as well mark thousands as decimals."""
+def _check_separators(table: Path, column: str, values: list[str]) -> None:
+    """Refuse a column whose commas or points could as well mark thousands as decimals."""
     with_comma = [value for value in values if "," in value]
-    if with_comma and all(re.search(r",\d{3}\b", value) for value in with_comma):
+    if not with_comma:
+        return
+    if all(re.search(r",\d{3}\b", value) for value in with_comma):
         raise LivedetError(
             f"{table}: {column} {with_comma[0]} is ambiguous; write it without the comma"
         )
+    for value in values:
+        if re.search(r"\d\.\d{3}\b", value):
+            raise LivedetError(
+                f"{table}: {column} {value} is ambiguous beside {with_comma[0]}; "
+                "write decimals one way, and no thousands separator"
+            )
 
 
 def _from_table(table: Path, columns: Columns, problems: Problems) -> list[Entry]:
@@ -46,25 +55,35 @@ def _from_table(table: Path, columns: Columns, problems: Problems) -> list[Entry
     if not rows:
         raise LivedetError(f"{table} lists no pictures")
     for name in pose_names:
-        _check_commas(table, name, [row[name.casefold()] for _, row in rows])
+        _check_separators(table, name, [row[name.casefold()] for _, row in rows])
 
     label_column = (columns.label or "label").casefold()
     entries = []
     for line, row in rows:
-        with problems.skipping(f"{table}, line {line}"):
+        if not row["file"]:
+            problems.append(f"{table}, line {line}: it has no file")
+            continue
+        entry = Entry(row["file"], table, normalised=True, crop=True)
+        entry.source = row.get("source", "")
+        entry.split = plain_split(row.get("split", ""))
+        with entry.reading_object(f"{table}, line {line}", problems):
             pose = tuple(number(row[name.casefold()]) for name in pose_names)
-            shape = Shape(WHOLE_PICTURE, row.get(label_column, ""), pose=pose)
-            source = row.get("source", "")
-            entries.append(Entry(row["file"], table, [shape], normalised=True, source=source))
+            entry.shapes.append(Shape(WHOLE_PICTURE, row.get(label_column, ""), pose=pose))
+        entries.append(entry)
     return entries
 
 
 def folder_label(folders: Sequence[str]) -> str | None:
-    """The label of what lies in these nested folders: "" if none, and None if background."""
-    named = [folder for folder in folders if not split_named(folder)]
-    if any(BACKGROUND.fullmatch(folder) for folder in named):
+    """The label of a clip in these nested folders: "" if none, and None if background."""
+    return _label([folder for folder in folders if not split_named(folder)])
+
+
+def _label(folders: Sequence[str]) -> str | None:
+    if any(BACKGROUND.fullmatch(folder) for folder in folders):
         return None
-    return named[0] if named else ""
+    if len(folders) > 1 and PICTURE_FOLDER.fullmatch(folders[0]):
+        return folders[1]
+    return folders[0] if folders else ""
 
 
 def read(
@@ -76,11 +95,15 @@ def read(
     entries = []
     for table in tables:
         entries += _from_table(table, columns, problems)
+
+    tabled = {table.parent for table in tables}
+    layout = Layout(root, pictures, are_classes=True)
     for picture in pictures:
-        label = folder_label(picture.parent.relative_to(root).parts)
+        label = _label(layout.classes(picture.parent))
+        entry = Entry(picture.name, picture, split=layout.split(picture.parent), path=picture)
         if label is None:
-            entries.append(Entry(str(picture.absolute()), picture))
-        elif not any(picture.is_relative_to(table.parent) for table in tables):
-            shape = Shape(WHOLE_PICTURE, label)
-            entries.append(Entry(str(picture.absolute()), picture, [shape], normalised=True))
+            entries.append(entry)
+        elif tabled.isdisjoint(picture.parents):
+            shapes = [Shape(WHOLE_PICTURE, label)]
+            entries.append(replace(entry, shapes=shapes, normalised=True, crop=True))
     return entries
