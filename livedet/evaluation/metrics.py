@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from livedet.arrays import Bytes, Flags, Floats, Indices, Numbers
+from livedet.arrays import Bytes, Flags, Floats, Indices, Numbers, Strings
 from livedet.boxes import Boxes, inside, iou, relative, sizes
-from livedet.datasets.scenes import Scene, stretch
+from livedet.datasets.scenes import Instance, Scene, stretch
 from livedet.detection.detections import EDGE, Detections
 
 # What a detection is matched to, if not to a true object.
@@ -21,11 +21,13 @@ LOWEST_SCORE = 0.01  # the threshold at which to scan for average precision
 MASK_GRID = 128  # pixels a side on which two masks are compared
 
 
-def match(boxes: Boxes, truth: Boxes, ignored: Boxes, least: float) -> Indices:
-    """For each box, best first: the number of its true object, FALSE or IGNORED. As COCO does."""
-    in_ignored = inside(boxes[:, None], ignored).max(1, initial=0) >= least
-    matches = np.where(in_ignored, IGNORED, FALSE)
-    overlaps = iou(boxes[:, None], truth)
+def match(overlaps: Floats, in_ignored: Floats, least: float) -> Indices:
+    """For each detection, best first: the number of its true object, FALSE or IGNORED. As COCO.
+
+    `overlaps` has its IoU with each object, and `in_ignored` its share in each ignored box.
+    """
+    matches = np.where(in_ignored.max(1, initial=0) >= least, IGNORED, FALSE)
+    overlaps = overlaps.copy()
     for detection in np.flatnonzero(overlaps.max(1, initial=0) >= least):
         best = overlaps[detection].argmax()
         if overlaps[detection, best] >= least:
@@ -51,23 +53,69 @@ class Marked(NamedTuple):
     # For each detection:
     boxes: Boxes
     score: Floats
+    label: Strings
     strict: Indices  # as `match` gives at that IoU
     loose: Indices
     # For each true object:
     truth: Boxes
+    true_label: Strings  # "" where it is not labelled
+    overlap: Floats  # the IoU of the box that fits it best
     found_at: Floats  # the score of its detection, -1 if it has none
     mask_iou: Floats  # NaN where it is not outlined
     label_right: Floats  # 1 or 0; NaN where it is not labelled
     keypoint_error: Floats  # the mean distance over the object's size; NaN where there is none
     pose_offset: Floats  # (objects, parameters); NaN where it is not found
+    # The scene matched again, each object only by its own label. None where nothing would differ.
+    labelled: Marked | None = None
+
+    def only(self, detections: Flags, objects: Flags) -> Marked:
+        """Some detections and objects. A match to an object that is left out becomes IGNORED."""
+        renumbered = np.where(objects, np.cumsum(objects) - 1, IGNORED)
+        renumbered = np.append(renumbered, [IGNORED, FALSE])  # which index these last places
+        return Marked(
+            boxes=self.boxes[detections],
+            score=self.score[detections],
+            label=self.label[detections],
+            strict=renumbered[self.strict[detections]],
+            loose=renumbered[self.loose[detections]],
+            truth=self.truth[objects],
+            true_label=self.true_label[objects],
+            overlap=self.overlap[objects],
+            found_at=self.found_at[objects],
+            mask_iou=self.mask_iou[objects],
+            label_right=self.label_right[objects],
+            keypoint_error=self.keypoint_error[objects],
+            pose_offset=self.pose_offset[objects],
+        )
 
 
 def mark(scene: Scene, found: Detections) -> Marked:
     """Match a scene's detections, and compare each object with its match at the loose IoU."""
+    ignored = [instance for instance in scene.instances if instance.ignored]
+    overlaps = iou(found.xyxy[:, None], scene.boxes())
+    in_ignored = inside(found.xyxy[:, None], scene.boxes(ignored=True))
+    marked = _compare(scene, found, overlaps, in_ignored)
+
+    own_overlaps = overlaps * _labels_agree(found, scene.objects)
+    in_own_ignored = in_ignored * _labels_agree(found, ignored)
+    if np.array_equal(own_overlaps, overlaps) and np.array_equal(in_own_ignored, in_ignored):
+        return marked
+    return marked._replace(labelled=_compare(scene, found, own_overlaps, in_own_ignored))
+
+
+def _labels(instances: list[Instance]) -> Strings:
+    return np.array([instance.label for instance in instances], str)
+
+
+def _labels_agree(found: Detections, instances: list[Instance]) -> Flags:
+    """(detections, instances). Any label agrees with an instance that has none."""
+    labels = _labels(instances)
+    return (found.label[:, None] == labels) | (labels == "")
+
+
+def _compare(scene: Scene, found: Detections, overlaps: Floats, in_ignored: Floats) -> Marked:
     objects = scene.objects
-    truth = scene.boxes()
-    ignored = scene.boxes(ignored=True)
-    loose = match(found.xyxy, truth, ignored, LOOSE)
+    loose = match(overlaps, in_ignored, LOOSE)
 
     found_at = np.full(len(objects), -1.0)
     mask_ious = np.array([np.nan if true.mask is None else 0 for true in objects], float)
@@ -92,15 +140,26 @@ def mark(scene: Scene, found: Detections) -> Marked:
     return Marked(
         boxes=found.xyxy,
         score=found.score,
-        strict=match(found.xyxy, truth, ignored, STRICT),
+        label=found.label,
+        strict=match(overlaps, in_ignored, STRICT),
         loose=loose,
-        truth=truth,
+        truth=scene.boxes(),
+        true_label=_labels(objects),
+        overlap=overlaps.max(0, initial=0),
         found_at=found_at,
         mask_iou=mask_ious,
         label_right=label_right,
         keypoint_error=keypoint_errors,
         pose_offset=pose_offset,
     )
+
+
+def _split_by_label(scene: Marked, labels: list[str]) -> dict[str, Marked]:
+    """Most labels are absent from most scenes, so those share one empty part."""
+    nothing = scene.only(np.zeros(len(scene.boxes), bool), np.zeros(len(scene.truth), bool))
+    present = {*scene.label.tolist(), *scene.true_label.tolist()}
+    parts = {one: scene.only(scene.label == one, scene.true_label == one) for one in present}
+    return {label: parts.get(label, nothing) for label in labels}
 
 
 def _mean_of_known(values: Floats) -> float | None:
@@ -110,7 +169,20 @@ def _mean_of_known(values: Floats) -> float | None:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A detection is right if it covers an object, whatever its label; but see `labelled`."""
+
     scenes: list[Marked]
+
+    def labelled(self) -> Evaluation:
+        """All labels pooled, with a wrong label counted as a false detection and a miss."""
+        return Evaluation([scene.labelled or scene for scene in self.scenes])
+
+    def by_label(self) -> dict[str, Evaluation]:
+        """For each label that some object has, in order: its detections matched to its objects."""
+        scenes = self.labelled().scenes
+        labels = sorted(set(self.all("true_label").tolist()) - {""})
+        parts = [_split_by_label(scene, labels) for scene in scenes]
+        return {label: Evaluation([part[label] for part in parts]) for label in labels}
 
     def all(self, name: str) -> Numbers:
         """One field of `Marked`, over every scene."""
@@ -142,8 +214,7 @@ class Evaluation:
 
     def mean_overlap(self) -> float:
         """How well each true object's best box fits it."""
-        best = [iou(one.truth[:, None], one.boxes).max(1, initial=0) for one in self.scenes]
-        return _mean_of_known(np.concatenate(best)) or 0.0
+        return _mean_of_known(self.all("overlap")) or 0.0
 
     def figures(self, threshold: float, pose: Sequence[tuple[str, bool]] = ()) -> dict[str, float]:
         """The figures that the data allow. A missed object counts as a wrong mask and label.
