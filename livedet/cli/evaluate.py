@@ -1,5 +1,6 @@
 """`livedet evaluate`."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,13 @@ from livedet.errors import LivedetError, import_extra
 @click.command("evaluate", short_help="Measure a model on labelled pictures.")
 @click.argument("model")
 @click.argument("data", type=PATH)
-@click.option("--report", type=PATH, help="A page with the curves and the worst mistakes.")
+@click.option(
+    "--split",
+    type=click.Choice(["train", "val", "test", "all"]),
+    help="The part of DATA to score.  [default: test, or else val, or else all]",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, for programs.")
+@click.option("--report", type=PATH, help="A page that adds the curves and the worst mistakes.")
 @column_options
 @detector_options
 @overwrite_option
@@ -21,6 +28,8 @@ def command(
     *,
     model: str,
     data: Path,
+    split: str | None,
+    as_json: bool,
     report: Path | None,
     label_column: str | None,
     pose: tuple[str, ...],
@@ -29,22 +38,27 @@ def command(
     overwrite: bool,
     **tuning: Any,
 ) -> None:
-    """Print how well MODEL does on DATA: on its test split, or else its validation split, or all.
+    """Print how well MODEL does on DATA: overall, for each label, and at other thresholds.
 
     \b
-    Example:
+    Examples:
       livedet evaluate raccoon.npz raccoons/ --report raccoon.html
+      livedet evaluate raccoon.npz raccoons/ --split val --json
     """
     from livedet.datasets.crops import Columns
     from livedet.datasets.reading import read_dataset
     from livedet.detection.detector import Detector
-    from livedet.evaluation.dataset import evaluate
+    from livedet.evaluation.dataset import choose_split, evaluate
     from livedet.evaluation.metrics import LOWEST_SCORE
+    from livedet.evaluation.results import Results
+    from livedet.evaluation.scope import Scope
     from livedet.io.files import check_writable
+    from livedet.model.model import locate
     from livedet.reports.evaluation import write_report
+    from livedet.reports.result_tables import as_text, result_tables
 
     if report:
-        check_writable(report, overwrite, data, Path(model))
+        check_writable(report, overwrite, data, locate(model))
         import_extra("matplotlib", "reports")
     detector = Detector(model, threshold=threshold, **tuning)
     threshold = detector.threshold
@@ -56,17 +70,20 @@ def command(
         trained_with = ", ".join(dict(parameters)) or "not at all"
         raise LivedetError(f"give --pose and --angle as in training: {trained_with}")
     dataset = read_dataset([data], columns=columns)
-    split = next((name for name in ("test", "val") if dataset.split(name)), "")
-    chosen = dataset.split(split) if split else dataset.records
+    split, chosen = choose_split(dataset, split)
     evaluation, records = evaluate(detector, dataset, chosen)
-    figures = evaluation.figures(threshold, parameters)
+    scope = Scope.of(detector.model, locate(model).parent, dataset, split, records)
+    results = Results.of(evaluation, scope, threshold, parameters)
 
-    for line in dataset.problems.summary():
+    for line in [*scope.sentences(), *dataset.problems.summary()]:
         say(line)
-    of_split = f" of the {split} split" if split else ""
-    say(f"{len(records)} pictures{of_split}, threshold {threshold:.2f}")
-    for name, value in figures.items():
-        click.echo(f"{name:16} {value:.3f}")
+    if as_json:
+        click.echo(json.dumps(results.as_json(), allow_nan=False))
+    else:
+        click.echo("\n\n".join(map(as_text, result_tables(results))))
     if report:
         title = f"{Path(model).name} on {data.resolve().name}"
-        write_report(report, title, evaluation, records, threshold=threshold, figures=figures)
+        write_report(report, title, results, evaluation, records)
+        say(f"wrote {report}")
+    for warning in scope.warnings:  # last, or a long table would scroll it out of sight
+        say(f"warning: {warning}")

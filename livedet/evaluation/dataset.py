@@ -11,6 +11,29 @@ from livedet.detection.detector import Detector
 from livedet.errors import LivedetError
 from livedet.evaluation.metrics import Evaluation, mark
 
+SPLITS = ("train", "val", "test")
+
+
+def split_of(record: Record) -> str:
+    """A picture in no split is one that `train` learns from."""
+    return record.split or "train"
+
+
+def choose_split(dataset: Dataset, wanted: str | None) -> tuple[str, list[Record]]:
+    """One of `SPLITS` or "all", and its records. By default, the least trained on."""
+    present = {split_of(record) for record in dataset.records}
+    split = wanted or next((name for name in ("test", "val") if name in present), "all")
+    if split == "all":
+        return split, dataset.records
+    if split not in present:
+        choices = " or ".join([*(name for name in SPLITS if name in present), "all"])
+        raise LivedetError(f"this data set has no {split} split; give --split {choices}")
+    return split, [record for record in dataset.records if split_of(record) == split]
+
+
+def labels_of(records: list[Record]) -> set[str]:
+    return {instance.label for record in records for instance in record.objects} - {""}
+
 
 def evaluate(
     detector: Detector, dataset: Dataset, records: list[Record]
@@ -19,8 +42,7 @@ def evaluate(
 
     Labels count only if the model knows some of them.
     """
-    labels = {instance.label for record in records for instance in record.objects}
-    labels_count = not labels.isdisjoint(detector.model.labels)
+    labels_count = not labels_of(records).isdisjoint(detector.model.labels)
     matches = []
     readable = []
     for record in tqdm(records, unit=" pictures", leave=False, disable=None):

@@ -1,5 +1,7 @@
-"""The page of an evaluation: its figures, its curves and its worst mistakes."""
+"""The page of an evaluation: its tables, its curves and its worst mistakes."""
 
+import heapq
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,92 +10,113 @@ import numpy as np
 
 from livedet.boxes import Boxes, centres, sizes
 from livedet.datasets.records import Record
+from livedet.evaluation.breakdown import mislabelled
 from livedet.evaluation.metrics import FALSE, LOOSE, STRICT, Evaluation, Marked
+from livedet.evaluation.results import Results
 from livedet.io.frames import Frame
 from livedet.reports.pages import embedded, embedded_figure, new_figure, write_page
+from livedet.reports.result_tables import NO_LABEL, result_tables
+from livedet.training.augmentation import warp
 
 MOST_SHOWN = 24  # mistakes of each kind
 TILE = 160  # pixels a side
 CONTEXT = 2.2  # a tile's side over its box's, so that the neighbouring boxes show
+WIDEST = 1.2  # and over the picture's, at most
 GREEN = (80, 220, 60)
 RED = (60, 60, 255)
 
 
 class Mistake(NamedTuple):
-    """A false detection, or a missed object."""
+    """A false detection, a missed object or a wrong label."""
 
-    score: float  # -1 for an object that was not found at any threshold
+    severity: float
+    caption: str
     box: Boxes
+    colour: tuple[int, int, int]
     record: Record
     matches: Marked  # of its whole picture
 
 
+class Gallery(NamedTuple):
+    title: str
+    total: int
+    tiles: list[tuple[str, str, str]]  # of the worst: an embedded picture, a caption and a file
+
+
 def write_report(
-    path: Path,
-    title: str,
-    evaluation: Evaluation,
-    records: list[Record],
-    *,
-    threshold: float,
-    figures: dict[str, float],
+    path: Path, title: str, results: Results, evaluation: Evaluation, records: list[Record]
 ) -> None:
     """`records` are the pictures of `evaluation`, in its order."""
-    false = []
-    missed = []
-    for record, matches in zip(records, evaluation.scenes, strict=True):
-        false += _false_detections(record, matches, threshold)
-        missed += _misses(record, matches, threshold)
-    false.sort(key=lambda mistake: -mistake.score)
-    missed.sort(key=lambda mistake: mistake.score)
-    sections = {
-        "Worst false detections": _gallery(false, threshold),
-        "Worst misses": _gallery(missed, threshold),
-    }
+    threshold = results.threshold
+    kinds = {"False detections": _false_detections, "Misses": _misses}
+    if results.confusions:
+        kinds["Wrong labels"] = _wrong_labels
+    scenes = list(zip(records, evaluation.scenes, strict=True))
+    galleries = []
+    for heading, find in kinds.items():
+        mistakes = [one for record, matches in scenes for one in find(record, matches, threshold)]
+        galleries.append(_gallery(heading, mistakes, threshold))
     write_page(
         path,
         "evaluation.html",
         title=title,
-        pictures=len(records),
-        objects=len(evaluation.all("truth")),
-        threshold=threshold,
-        figures=figures,
-        curves=_curves(evaluation, threshold),
-        sections=sections,
+        scope=results.scope,
+        tables=result_tables(results),
+        curves=_curves(evaluation.labelled(), threshold) if results.scope.objects else "",
+        galleries=galleries,
     )
 
 
-def _false_detections(record: Record, matches: Marked, threshold: float) -> list[Mistake]:
-    false = np.flatnonzero((matches.loose == FALSE) & (matches.score >= threshold))
-    return [Mistake(matches.score[i], matches.boxes[i], record, matches) for i in false]
+def _caption(label: str, score: float) -> str:
+    note = f"scored {score:.2f}" if score >= 0 else "not found"
+    return f"{label}, {note}" if label else note
 
 
-def _misses(record: Record, matches: Marked, threshold: float) -> list[Mistake]:
-    missed = np.flatnonzero(matches.found_at < threshold)
-    return [Mistake(matches.found_at[i], matches.truth[i], record, matches) for i in missed]
+def _false_detections(record: Record, matches: Marked, threshold: float) -> Iterator[Mistake]:
+    for detection in np.flatnonzero((matches.loose == FALSE) & (matches.score >= threshold)):
+        score = matches.score[detection]
+        caption = _caption(matches.label[detection], score)
+        yield Mistake(score, caption, matches.boxes[detection], RED, record, matches)
 
 
-def _gallery(worst_first: list[Mistake], threshold: float) -> list[tuple[str, str]]:
-    """An embedded picture and a caption for each of the worst."""
-    gallery = []
-    for mistake in worst_first[:MOST_SHOWN]:
-        note = f"scored {mistake.score:.2f}" if mistake.score >= 0 else "not found"
-        caption = f"{note}: {mistake.record.name}"
-        gallery.append((embedded(_tile(mistake, threshold)), caption))
-    return gallery
+def _misses(record: Record, matches: Marked, threshold: float) -> Iterator[Mistake]:
+    for number in np.flatnonzero(matches.found_at < threshold):
+        score = matches.found_at[number]
+        caption = _caption(matches.true_label[number], score)
+        yield Mistake(-score, caption, matches.truth[number], GREEN, record, matches)
+
+
+def _wrong_labels(record: Record, matches: Marked, threshold: float) -> Iterator[Mistake]:
+    for detection in mislabelled(matches, threshold):
+        score = matches.score[detection]
+        true = matches.true_label[matches.loose[detection]]
+        caption = _caption(f"{true} taken for {matches.label[detection] or NO_LABEL}", score)
+        yield Mistake(score, caption, matches.boxes[detection], RED, record, matches)
+
+
+def _gallery(title: str, mistakes: list[Mistake], threshold: float) -> Gallery:
+    worst = heapq.nlargest(MOST_SHOWN, mistakes, key=lambda mistake: mistake.severity)
+    tiles = [(embedded(_tile(one, threshold)), one.caption, one.record.name) for one in worst]
+    return Gallery(title, len(mistakes), tiles)
 
 
 def _tile(mistake: Mistake, threshold: float) -> Frame:
     """The picture round a mistake, with the true boxes in green and the detections in red."""
-    scale = TILE / (CONTEXT * sizes(mistake.box))
+    picture = mistake.record.load().picture
+    scale = TILE / min(CONTEXT * sizes(mistake.box), WIDEST * max(picture.shape))
     shift = TILE / 2 - scale * centres(mistake.box)
     matrix = np.column_stack([scale * np.eye(2), shift])
-    tile = cv2.warpAffine(mistake.record.load().picture, matrix, (TILE, TILE))
-    matches = mistake.matches
-    detected = matches.boxes[matches.score >= threshold]
-    for boxes, colour in ((matches.truth, GREEN), (detected, RED)):
+    tile = warp(picture, matrix, (TILE, TILE))
+
+    def outline(canvas: Frame, boxes: Boxes, colour: tuple[int, int, int], line: int) -> None:
         corners = np.rint(boxes.reshape(-1, 2, 2) * scale + shift).astype(int)
         for top_left, bottom_right in corners.tolist():
-            cv2.rectangle(tile, top_left, bottom_right, colour, 2)
+            cv2.rectangle(canvas, top_left, bottom_right, colour, line)
+
+    matches = mistake.matches
+    outline(tile, matches.truth, GREEN, 1)
+    outline(tile, matches.boxes[matches.score >= threshold], RED, 1)
+    outline(tile, mistake.box, mistake.colour, 2)
     return tile
 
 
@@ -114,5 +137,5 @@ def _curves(evaluation: Evaluation, threshold: float) -> str:
 
     for axes in (by_recall, by_threshold):
         axes.set(xlim=(0, 1), ylim=(0, 1.02))
-        axes.legend()
+        axes.legend(loc="lower left")
     return embedded_figure(figure)
