@@ -1,22 +1,60 @@
-"""The CSV of labels that comes back from the page of a model's modes."""
+"""The CSV of labels that comes back from the page of a model's modes.
+
+The page lists the modes that were changed, each with its model's fingerprint. A file that a person
+wrote has no fingerprint. Nor has one from the page of livedet 1.0, which lists every mode.
+"""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from livedet.errors import LivedetError
-from livedet.io.tables import read_table
+from livedet.io.tables import Row, read_table
 
 _WHOLE_NUMBER = re.compile(r"(\d{1,9})(?:[.,]0{1,2})?")  # a spreadsheet may save 7 as 7.0 or 7,00
+FULL_LIST = 16  # so many modes from 0, with no gap, were listed by a page and not by hand
+LEAST_AGREEMENT = 0.5  # of a full list's familiar labels, which lie on the modes that have them
 
 
-def read_mode_labels(path: Path, count: int) -> dict[int, str]:
-    """The label of each mode that the file lists, for a model of `count` modes."""
+class ModeLabels(NamedTuple):
+    labels: dict[int, str]  # by mode; "" removes a label
+    checked: bool  # the file names the model
+
+
+def read_mode_labels(path: Path, current: Sequence[str], fingerprint: str) -> ModeLabels:
+    """The labels for the model of this `fingerprint`, whose modes now have the `current` ones."""
+    rows = read_table(path, "mode", "label")
+    named = {row.cells.get("model", "").casefold() for row in rows} - {""}
+    if named - {fingerprint}:
+        raise LivedetError(
+            f"{path} is from another model's page, whose modes differ; "
+            "apply it to that model, or label this one on its own page"
+        )
+    labels = _labels_by_mode(path, rows, len(current))
+    if named:
+        return ModeLabels(labels, checked=True)
+
+    is_full = max(labels) == len(labels) - 1 and len(labels) >= min(FULL_LIST, len(current))
+    if is_full:
+        if doubt := _doubt(labels, current):
+            raise LivedetError(
+                f"{path} seems to be another model's, as {doubt}; "
+                f"to apply it anyway, add a column named model that holds {fingerprint}"
+            )
+        # There a blank is a mode that nobody touched, which another file may have labelled since.
+        labels = {mode: label for mode, label in labels.items() if label}
+    return ModeLabels(labels, checked=False)
+
+
+def _labels_by_mode(path: Path, rows: list[Row], count: int) -> dict[int, str]:
     labels: dict[int, str] = {}
-    for line, row in read_table(path, "mode", "label"):
+    for line, row in rows:
         found = _WHOLE_NUMBER.fullmatch(row["mode"])
         if not found or int(found[1]) >= count:
             raise LivedetError(
-                f"{path}, line {line}: {row['mode']!r} is not a mode from 0 to {count - 1}"
+                f"{path}, line {line}: {row['mode']!r} is not one of this model's modes, "
+                f"which run from 0 to {count - 1}"
             )
         digits = found[1]
         first_label = labels.setdefault(int(digits), row["label"])
@@ -25,3 +63,18 @@ def read_mode_labels(path: Path, count: int) -> dict[int, str]:
     if not labels:
         raise LivedetError(f"{path} labels no mode")
     return labels
+
+
+def _doubt(full_list: dict[int, str], current: Sequence[str]) -> str:
+    """Why it does not look like this model's list; empty if it does."""
+    if len(full_list) != len(current):
+        return f"it lists {len(full_list)} modes and this one has {len(current)}"
+    familiar = set(current) - {""}
+    agree = [
+        label == current[mode]
+        for mode, label in full_list.items()
+        if label in familiar and current[mode]
+    ]
+    if len(agree) >= FULL_LIST and sum(agree) < LEAST_AGREEMENT * len(agree):
+        return "it has this one's labels, but mostly on other modes"
+    return ""
