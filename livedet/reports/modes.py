@@ -33,7 +33,7 @@ class Card(NamedTuple):
     medoid: str = ""  # embedded, as are
     pictures: Sequence[str] = ()  # its weights and its mask
     support: Sequence[float] = ()  # its largest support weights, as the heights of bars
-    pose: str = ""
+    pose: Sequence[str] = ()
 
 
 def write_mode_page(model: Model, path: Path, name: str, folder: Path, data: Path | None) -> int:
@@ -77,12 +77,11 @@ def _mode_cards(model: Model, folder: Path, data: Path | None) -> list[Card]:
     cards = []
     for mode in _display_order(model):
         medoid = _medoid(model, mode, folder, finder)
-        pose = zip(modes.pose_names, modes.pose[mode], strict=True)
         card = Card(
             number=mode,
             label=modes.label[mode],
             medoid="" if medoid is None else embedded(medoid),
-            pose=", ".join(f"{name}\N{NO-BREAK SPACE}{value:.4g}" for name, value in pose),
+            pose=_pose(model, mode),
         )
         if stage and modes.keypoints is not None:
             cards.append(card._replace(skeleton=strokes(modes.keypoints[mode], stage.skeleton)))
@@ -104,6 +103,14 @@ def _display_order(model: Model) -> list[int]:
         traits = modes.keypoints.reshape(len(modes), -1)
     by_similarity = leaves_list(linkage(traits, "ward"))
     return sorted(by_similarity, key=lambda mode: modes.label[mode])
+
+
+def _pose(model: Model, mode: int) -> list[str]:
+    pose = zip(model.modes.parameters, model.modes.pose[mode], strict=True)
+    return [
+        f"{name} {value:.0f}°" if is_angle else f"{name} {value:.4g}"
+        for (name, is_angle), value in pose
+    ]
 
 
 def _support(model: Model, mode: int) -> list[float]:

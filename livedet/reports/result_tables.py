@@ -38,12 +38,12 @@ class Table(NamedTuple):
 
 def result_tables(results: Results) -> list[Table]:
     """With one label, the labels' tables would only repeat the first."""
-    tables = [_overall(results)]
+    tables = [_overall(results), _thresholds(results)]
     if len(results.labels) > 1:
         tables.append(_by_label(results))
     if results.confusions:
         tables.append(_confusions(results))
-    return [*tables, _thresholds(results)]
+    return tables
 
 
 def _share(value: float | None) -> str:
