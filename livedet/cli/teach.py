@@ -2,13 +2,19 @@
 
 import contextlib
 import math
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
 from livedet.cli.messages import DAMAGED, DONE, say
 from livedet.cli.options import Seconds, base_option, model_output
+
+if TYPE_CHECKING:  # `--help` should load none of these
+    from livedet.io.video.source import Source
+    from livedet.io.video.window import Window
+    from livedet.model.model import Model
 
 CAMERA_SECONDS = 15.0  # how long to follow on a source that has no end
 
@@ -52,6 +58,11 @@ def _parse_box(_: click.Context, __: click.Parameter, text: str | None) -> tuple
     multiple=True,
     help="What to call it.  [default: object]  With --base, once for each shape.",
 )
+@click.option(
+    "--effort",
+    type=click.FloatRange(0, min_open=True),
+    help="Scales the augmentation, and the time to train.  [default: 1]",
+)
 def command(
     *,
     source: str,
@@ -62,11 +73,12 @@ def command(
     at: float,
     seconds: float | None,
     labels: tuple[str, ...],
+    effort: float | None,
 ) -> int:
     """Follow the object in a box through SOURCE, and train a detector for it.
 
     Move it about, nearer and further, and turn it a little. If you drew the box, detection then
-    starts in the same window.
+    starts in the same window. A lesson of which too little could be followed is refused.
 
     With --base, show each label's shape in turn, when prompted. A clip is cut into equal parts.
 
@@ -78,27 +90,26 @@ def command(
     """
     from livedet.io.files import check_writable
 
-    if base and (box or not labels or not all(labels)):
-        raise click.UsageError("--base needs a --label for each shape, and no --box")
+    if base and (box or effort or not labels or not all(labels)):
+        raise click.UsageError("--base needs a --label for each shape, and no --box or --effort")
     if len(labels) > 1 and not base:
         raise click.UsageError("several labels need --base hands")
     check_writable(output, overwrite, Path(source))
     lesson = Lesson(source, output, at, seconds)
     if base:
         return _teach_shapes(lesson, base, labels)
-    return _teach_object(lesson, box, labels[0] if labels else "object")
+    return _teach_object(lesson, box, labels[0] if labels else "object", effort or 1)
 
 
 def _teach_shapes(lesson: Lesson, base: str, labels: tuple[str, ...]) -> int:
-    from livedet.cli.playing import play, warm_up
-    from livedet.detection.detector import Detector
+    from livedet.cli.playing import warm_up
     from livedet.io.video.opening import open_source
     from livedet.io.video.window import NoDisplayError, Window
     from livedet.model.model import Model
-    from livedet.pipeline.outputs import Outputs
     from livedet.training.shapes.examples import Describer
     from livedet.training.shapes.recording import Recorder
     from livedet.training.shapes.trainer import teach_shapes
+    from livedet.training.teaching.checks import check_samples, check_shapes
 
     describer = Describer(Model.load(base))
     warm_up(describer.detector)
@@ -109,43 +120,53 @@ def _teach_shapes(lesson: Lesson, base: str, labels: tuple[str, ...]) -> int:
                 with contextlib.suppress(NoDisplayError):  # the terminal prompts too
                     window = stack.enter_context(contextlib.closing(Window()))
             samples = list(Recorder(frames, describer, window, say).record(labels, lesson.seconds))
+        followed = check_samples(samples)
         taught = teach_shapes(describer, samples)
-        taught.model.save(lesson.output)
-        losses = [f"{frames.name}: {loss}" for loss in frames.losses]
-        for line in [*taught.summary(), f"wrote {lesson.output}", *losses]:
-            say(line)
-        if window:
-            play(open_source(lesson.source), Detector(taught.model), Outputs(), window)
-    return DAMAGED if losses else DONE
+        check_shapes(taught)
+        summary = replace(taught, empty=[]).summary()  # `followed` has counted the empty frames
+        return _finish(lesson, taught.model, [*followed, *summary], frames, window)
 
 
-def _teach_object(lesson: Lesson, box: tuple[float, ...] | None, label: str) -> int:
-    from livedet.cli.playing import play
-    from livedet.detection.detector import Detector
+def _teach_object(lesson: Lesson, box: tuple[float, ...] | None, label: str, effort: float) -> int:
     from livedet.io.video.opening import open_source
     from livedet.io.video.window import NoDisplayError, Window
-    from livedet.pipeline.outputs import Outputs
     from livedet.training.settings import Settings
+    from livedet.training.teaching.checks import check_detector, check_following
     from livedet.training.teaching.recording import watch
 
-    source, output, at, seconds = lesson
+    settings = Settings(verifier="none", mirror=True, effort=effort)
     try:
         shown = contextlib.nullcontext() if box else contextlib.closing(Window())
     except NoDisplayError:
         message = "there is no display to draw on; give the object with --box"
         raise click.UsageError(message) from None
     with shown as window:
-        with open_source(source, start=at) as frames:
-            seconds = seconds or (CAMERA_SECONDS if frames.live else math.inf)
-            demonstration, seen = watch(frames, box, seconds, window)
-        say(f"followed the object in {demonstration.found} of {seen} frames; training")
-        trained = demonstration.train(label, Settings(verifier="none", mirror=True))
-        trained.model.save(output)
-        for line in trained.summary():
+        with open_source(lesson.source, start=lesson.at) as frames:
+            seconds = lesson.seconds or (CAMERA_SECONDS if frames.live else math.inf)
+            demonstration = watch(frames, box, seconds, window)
+        for line in check_following(demonstration):
             say(line)
-        say(f"wrote {output}")
-        for loss in frames.losses:
-            say(f"{frames.name}: {loss}")
-        if window:
-            play(open_source(source), Detector(trained.model), Outputs(), window)
-    return DAMAGED if frames.losses else DONE
+        trained = demonstration.train(label, settings)
+        check_detector(trained)
+        summary = [*trained.summary(), "those are frames of this lesson, so expect less elsewhere"]
+        return _finish(lesson, trained.model, summary, frames, window)
+
+
+def _finish(
+    lesson: Lesson, model: Model, summary: list[str], frames: Source, window: Window | None
+) -> int:
+    """Save the model, try it out in the window if there is one, and return the exit status."""
+    from livedet.cli.playing import play
+    from livedet.detection.detector import Detector
+    from livedet.io.video.opening import open_source
+    from livedet.pipeline.outputs import Outputs
+
+    model.save(lesson.output)
+    losses = [f"{frames.name}: {loss}" for loss in frames.losses]
+    for line in [*summary, f"wrote {lesson.output}", *losses]:
+        say(line)
+    if window:
+        status = play(open_source(lesson.source), Detector(model), Outputs(), window)
+        if status != DONE:
+            return status
+    return DAMAGED if losses else DONE

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import leaves_list, linkage
 
+from livedet.arrays import Floats
 from livedet.datasets.finding import Finder
 from livedet.datasets.records import open_picture
 from livedet.datasets.scenes import stretch
@@ -98,7 +99,7 @@ def _display_order(model: Model) -> list[int]:
         return [0]
     if modes.keypoints is None:
         mixing = model.bank.mixing
-        traits = mixing.weights[:, 0, 0] * mixing.scale[:, None]
+        traits: Floats = mixing.weights[:, 0, 0] * mixing.scale[:, None]
     else:
         traits = modes.keypoints.reshape(len(modes), -1)
     by_similarity = leaves_list(linkage(traits, "ward"))

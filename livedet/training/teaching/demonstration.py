@@ -13,7 +13,6 @@ from livedet.boxes import Boxes, clipped, sizes
 from livedet.datasets.reading import Dataset
 from livedet.datasets.records import Record
 from livedet.datasets.scenes import Instance, cut_mask
-from livedet.errors import LivedetError
 from livedet.io.frames import Frame
 from livedet.io.pictures import write_picture
 from livedet.model.sizes import Sizes
@@ -23,7 +22,6 @@ from livedet.training.teaching.segmentation import outline
 from livedet.training.trainer import Trained, fit
 
 KEPT_FRAMES = 48  # however long the demonstration, at most twice as many are kept
-FEWEST_FRAMES = 5
 LONGEST = 640  # pixels; a frame is shrunk to this, to save memory and time
 KEPT_OBJECT_SIZE = 64  # pixels; a frame is not shrunk so far that its object is smaller
 CLUTTERED_COPIES = 2  # of each frame
@@ -38,7 +36,9 @@ class Demonstration:
 
     def __init__(self) -> None:
         self.frames: list[tuple[Frame, Boxes]] = []
-        self.found = 0  # frames, whether kept or not
+        self.seen = 0  # frames,
+        self.found = 0  # and those with the object, whether kept or not
+        self.first_lost: float | None = None  # seconds into the source
         self._stride = 1
 
     def add(self, picture: Frame, box: Boxes) -> None:
@@ -48,13 +48,14 @@ class Demonstration:
             self.frames = self.frames[::2]
             self._stride *= 2
         self.found += 1
+        self.seen += 1
+
+    def miss(self, time: float) -> None:
+        if self.first_lost is None:
+            self.first_lost = time
+        self.seen += 1
 
     def train(self, label: str, settings: Settings) -> Trained:
-        if self.found < FEWEST_FRAMES:
-            raise LivedetError(
-                f"the object was followed in only {self.found} frames; "
-                "move it more slowly, in better light"
-            )
         rng = np.random.default_rng(settings.seed)
         with tempfile.TemporaryDirectory() as folder:
             dataset = self._write_dataset(Path(folder), label, rng)

@@ -12,6 +12,7 @@ from livedet.errors import LivedetError
 from livedet.io.frames import MIN_SIDE, Frame
 from livedet.io.video.source import Shot, Source
 from livedet.io.video.window import CLOSED, Window
+from livedet.training.teaching.checks import check_contrast
 from livedet.training.teaching.demonstration import Demonstration
 from livedet.training.teaching.template_tracker import TemplateTracker
 
@@ -22,11 +23,8 @@ Rectangle = tuple[float, ...]  # x, y, width and height
 
 def watch(
     source: Source, given: Rectangle | None, seconds: float, window: Window | None
-) -> tuple[Demonstration, int]:
-    """The demonstration, and how many frames were looked at.
-
-    The object starts in the `given` rectangle, or else in one that the user draws in the window.
-    """
+) -> Demonstration:
+    """The object starts in the `given` rectangle, or else in one that the user draws."""
     shots = iter(source)
     first = next(shots, None)
     if first is None:
@@ -35,18 +33,19 @@ def watch(
         assert window
         first, given = _ask_for_box(source, shots, first, window)
     first_box = _box_within(first.picture, given)
+    check_contrast(first.picture, first_box)
 
     tracker = TemplateTracker(first.picture, first_box)
     demonstration = Demonstration()
     demonstration.add(first.picture, first_box)
-    seen = 1
     start_time = None
     for shot in tqdm(shots, "following", unit=" frames", leave=False, disable=None):
         if start_time is None:
             start_time = shot.time
-        seen += 1
         box = tracker(shot.picture)
-        if box is not None:
+        if box is None:
+            demonstration.miss(shot.time)
+        else:
             demonstration.add(shot.picture, box)
         if shot.time - start_time >= seconds:
             break
@@ -57,7 +56,7 @@ def watch(
                 break
     if window:
         window.show(_view(source, first.picture, "training...", first_box), 0.05)
-    return demonstration, seen
+    return demonstration
 
 
 def _ask_for_box(
