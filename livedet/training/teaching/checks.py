@@ -1,12 +1,12 @@
 """Saying how much of a lesson was followed, and refusing one that would give a useless model."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
-from livedet.boxes import Boxes, centred, centres, clipped, extents, iou
+from livedet.boxes import Boxes, centred, centres, clipped, extents, iou, sizes
 from livedet.errors import LivedetError
 from livedet.io.frames import Frame
 from livedet.training.shapes.examples import Sample
@@ -24,8 +24,9 @@ LEAST_SHARE = 0.25  # that must be followed, as a model misses the views in the 
 PLENTY = 75  # unless so many were: an object may be in only a part of a long clip
 MOST_OF_IT = 0.75  # a smaller share gets a warning
 UNMOVED = 0.9  # the IoU with its first box that a still object keeps
+SHRUNK = 0.5  # of its first size: a box that slides onto a plain patch collapses
 
-LEAST_F1 = 0.5  # on frames of its own lesson, where a sound model has over 0.9
+LEAST_F1 = 0.7  # on frames of its own lesson, where sound models have 0.8 or more
 LEAST_SKILL = 0.5  # the share of the way from guessing shapes to naming them all
 
 
@@ -59,12 +60,19 @@ def check_following(demonstration: Demonstration) -> list[str]:
     if _too_little(found, seen, FEWEST_FRAMES):
         raise LivedetError(f"{amount}: too little to learn from, so no model was written; {advice}")
 
-    boxes = np.array([box for _, box in demonstration.frames])
-    if found < MOST_OF_IT * seen:
-        return [amount, "warning: the model will not know the views in which it was lost"]
+    return [amount, *(f"warning: {doubt}" for doubt in _doubts(demonstration))]
+
+
+def _doubts(demonstration: Demonstration) -> Iterator[str]:
+    if demonstration.found < MOST_OF_IT * demonstration.seen:
+        yield "the model will not know the views in which it was lost"
+    # A frame may have been shrunk to keep it, so its box is measured against its width.
+    boxes = np.array([box / frame.shape[1] for frame, box in demonstration.frames])
     if iou(boxes, boxes[0]).min() > UNMOVED:
-        return [amount, "warning: it never moved, so check that the box was on the object"]
-    return [amount]
+        yield "it never moved, so check that the box was on the object"
+    shrunk = sizes(boxes).min() / sizes(boxes[0])
+    if shrunk < SHRUNK:
+        yield f"the box shrank to {shrunk:.0%}; unless the object moved away, the box slid off it"
 
 
 def check_detector(trained: Trained) -> None:

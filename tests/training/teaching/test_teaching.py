@@ -68,10 +68,12 @@ def test_a_blank_box_is_refused(tmp_path):
     assert "nothing to see" in refusal(tmp_path, [wall] * 20, "--box=50,50,90,90")
 
 
-def demonstration(found, seen, speed=1):
+def demonstration(found, seen, speed=0.2):
     made = Demonstration()
     for number in range(found):
-        made.add(np.zeros((40, 200, 3), np.uint8), np.array([0, 0, 30, 30]) + speed * number / 5)
+        made.add(
+            np.zeros((40, 200, 3), np.uint8), np.array([0, 0, 30, 30]) + np.multiply(speed, number)
+        )
     for number in range(found, seen):
         made.miss(number / 25)
     return made
@@ -85,7 +87,12 @@ def test_too_few_frames_are_refused(found, seen):
 
 @pytest.mark.parametrize(
     ("found", "seen", "speed", "warning"),
-    [(17, 40, 1, "lost"), (75, 9000, 1, "lost"), (40, 40, 0, "never moved")],
+    [
+        (17, 40, 0.2, "lost"),
+        (75, 9000, 0.1, "lost"),
+        (40, 40, 0, "never moved"),
+        (40, 40, (0.5, 0.5, 0, 0), "shrank to 35%"),
+    ],
 )
 def test_a_doubtful_lesson_gets_a_warning(found, seen, speed, warning):
     assert warning in check_following(demonstration(found, seen, speed))[-1]
