@@ -1,15 +1,19 @@
 """A whole picture as one vector: the input to kernel PCA (the paper's section 3.2)."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from livedet.arrays import Floats, Numbers
+from livedet.detection.inference import Runner
 from livedet.features.colour import NO_COLOUR
 from livedet.features.hog import CELL, CONTRAST, describe
 from livedet.features.pyramid import build_pyramid
 from livedet.io.frames import Frame
+from livedet.model.index import PRETRAINED
+from livedet.model.network import Network
 
 SIDE = 128  # pixels, as in section 3.2
 CELLS = SIDE // CELL  # HOG cells a side
@@ -49,7 +53,7 @@ def sobel(picture: Frame) -> Floats:
 
 
 def hog(picture: Frame) -> Floats:
-    """The default, in place of section 3.2's: the detector's orientations and contrast, pooled."""
+    """In place of section 3.2's: the detector's orientations and contrast, pooled."""
     pyramid = build_pyramid(_square(picture))
     whole = np.array([[0, 0, SIDE, SIDE]])
     cells = describe(pyramid, whole, (CELLS, CELLS), NO_COLOUR)[0]
@@ -58,4 +62,30 @@ def hog(picture: Frame) -> Floats:
     return np.asarray(POOLING @ planes @ POOLING.T).ravel()
 
 
-DESCRIPTORS: dict[str, Callable[[Frame], Floats]] = {"hog": hog, "sobel": sobel}
+class Descriptor(NamedTuple):
+    """A way to describe pictures, with what an index must keep of it."""
+
+    name: str
+    describe: Callable[[Frame], Floats]
+    network: Network | None = None
+
+
+HOG = Descriptor("hog", hog)
+SOBEL = Descriptor("sobel", sobel)
+BUILT_IN = {descriptor.name: descriptor for descriptor in (HOG, SOBEL)}
+
+
+def network_descriptor(network: Network) -> Descriptor:
+    """The outputs of a network of one head, on the picture stretched over its crop."""
+    runner = Runner(network)
+    (head,) = network.heads
+    size = (network.side, network.side)
+    whole = np.array([[0, 0, *size]], np.float32)
+
+    def outputs(picture: Frame) -> Floats:
+        shrinks = max(picture.shape[:2]) > network.side
+        interpolation = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+        pyramid = build_pyramid(cv2.resize(picture, size, interpolation=interpolation))
+        return np.asarray(runner.vector(runner(pyramid, whole), head.name)[0])
+
+    return Descriptor(PRETRAINED, outputs, network)

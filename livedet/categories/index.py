@@ -10,7 +10,7 @@ import numpy as np
 
 from livedet.arrays import Floats
 from livedet.boosting.ensemble import probabilities
-from livedet.categories.descriptors import DESCRIPTORS
+from livedet.categories.descriptors import BUILT_IN, network_descriptor
 from livedet.datasets.entries import Problems
 from livedet.errors import LivedetError
 from livedet.io.files import folded, walk
@@ -44,9 +44,10 @@ class Categories(CategoryIndex):
 
     def classify(self, samples: Iterable[Sample]) -> Iterator[tuple[Sample, Floats]]:
         """Each sample, and the probability of each category."""
+        descriptor = network_descriptor(self.network) if self.network else BUILT_IN[self.descriptor]
         samples = iter(samples)
         while batch := list(itertools.islice(samples, BATCH)):
-            rows = np.array([DESCRIPTORS[self.descriptor](sample.picture) for sample in batch])
+            rows = np.array([descriptor.describe(sample.picture) for sample in batch])
             yield from zip(batch, probabilities(self.ensemble.log_odds(rows)), strict=True)
 
 

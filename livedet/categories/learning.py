@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from livedet.arrays import Floats, Indices
 from livedet.boosting.ensemble import probabilities
 from livedet.boosting.estimator import KernelBoostClassifier
-from livedet.categories.descriptors import DESCRIPTORS
+from livedet.categories.descriptors import Descriptor
 from livedet.categories.index import LONGEST, Categories
 from livedet.datasets.crops import BACKGROUND
 from livedet.datasets.entries import Problems
@@ -55,7 +55,7 @@ class Learnt:
 
 
 def learn(
-    folder: Path, descriptor: str, mirror: bool, problems: Problems, **settings: Any
+    folder: Path, descriptor: Descriptor, mirror: bool, problems: Problems, **settings: Any
 ) -> Learnt:
     """Train on the subfolders of `folder`. `settings` go to `KernelBoostClassifier`.
 
@@ -71,8 +71,14 @@ def learn(
         held_out_log_odds = held_out_log_odds[::2]
     with np.errstate(invalid="ignore"):
         held_out = probabilities(held_out_log_odds)
+    categories = Categories(
+        names=classifier.classes_,
+        descriptor=descriptor.name,
+        ensemble=classifier.ensemble_,
+        network=descriptor.network,
+    )
     return Learnt(
-        categories=Categories(classifier.classes_, descriptor, classifier.ensemble_),
+        categories=categories,
         paths=[example.path for example in examples],
         rows=pairs[:, 0],
         classes=np.searchsorted(classifier.classes_, labels),
@@ -80,11 +86,10 @@ def learn(
     )
 
 
-def both_ways(picture: Frame, descriptor: str) -> Floats:
+def both_ways(picture: Frame, descriptor: Descriptor) -> Floats:
     """(2, features): the descriptors of a picture and of its mirror image."""
-    describe = DESCRIPTORS[descriptor]
     views = (picture, picture[:, ::-1])
-    return np.array([describe(np.ascontiguousarray(view)) for view in views])
+    return np.array([descriptor.describe(np.ascontiguousarray(view)) for view in views])
 
 
 def fit_pictures(
@@ -101,7 +106,7 @@ def fit_pictures(
     return classifier.fit(rows, np.repeat(labels, copies), groups)
 
 
-def _read_examples(folder: Path, descriptor: str, problems: Problems) -> list[_Example]:
+def _read_examples(folder: Path, descriptor: Descriptor, problems: Problems) -> list[_Example]:
     def read(item: tuple[str, Path]) -> _Example | None:
         category, path = item
         with problems.skipping(path):

@@ -40,7 +40,17 @@ def command() -> None:
 @command.command(short_help="Learn from one subfolder a category.")
 @click.argument("folder", type=PATH)
 @model_output
-@click.option("--features", type=click.Choice(["hog", "sobel"]), default="hog", show_default=True)
+@click.option(
+    "--features",
+    type=click.Choice(["pretrained", "hog", "sobel"]),
+    help="What describes a picture.  [default: pretrained, or hog if that cannot be fetched]",
+)
+@click.option(
+    "--pretrained",
+    type=PATH,
+    metavar="FOLDER",
+    help="A copy of the pretrained network, to use in place of the model hub's.",
+)
 @click.option(
     "--kernel",
     type=click.Choice(["gaussian", "polynomial", "sigmoid"]),
@@ -59,7 +69,8 @@ def train(
     folder: Path,
     output: Path,
     overwrite: bool,
-    features: str,
+    features: str | None,
+    pretrained: Path | None,
     kernel: str,
     mirror: bool,
     report: Path | None,
@@ -71,24 +82,29 @@ def train(
       livedet categories train pictures/ -o things.npz --report things.html
     """
     from livedet.boosting.ensemble import KEEPS_DESCRIPTORS
+    from livedet.categories.choosing import choose_descriptor
     from livedet.categories.learning import learn
     from livedet.datasets.entries import Problems
     from livedet.io.files import check_writable
     from livedet.reports.categories import write_report
 
+    if pretrained and features not in (None, "pretrained"):
+        raise click.UsageError(f"--features {features} has no use for --pretrained")
     check_writable(output, overwrite)
     if report:
         if report.resolve() == output.resolve():
             raise click.UsageError("the report and the model have the same name")
         check_writable(report, overwrite)
         import_extra("matplotlib", "reports")
+    descriptor, notes = choose_descriptor(features, pretrained)
     problems = Problems()
-    learnt = learn(folder, features, mirror, problems, kernel=kernel)
+    learnt = learn(folder, descriptor, mirror, problems, kernel=kernel)
     learnt.categories.save(output)
     if report:
         write_report(report, output.name, learnt)
-    for line in (*problems.summary(), *learnt.summary(), KEEPS_DESCRIPTORS, f"wrote {output}"):
+    for line in (*problems.summary(), *notes, *learnt.summary(), KEEPS_DESCRIPTORS):
         say(line)
+    say(f"wrote {output}")
 
 
 def _report_problems(problems: Problems, has_results: bool) -> int:

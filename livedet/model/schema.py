@@ -243,5 +243,6 @@ INDEX = Document(
         Field("descriptor", TEXT),
         Field("features", FEATURES),
         Field("ensemble", ENSEMBLE),
+        Field("network", Maybe(NETWORK)),
     ),
 )

@@ -1,5 +1,6 @@
 """What a set of categories has learnt, as in Figures 2 to 4 of the paper on kernel PCA."""
 
+import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from livedet.boosting.ensemble import bin_of
 from livedet.categories.descriptors import POOLED, SIDE
 from livedet.categories.learning import Learnt
 from livedet.io.pictures import read_picture
+from livedet.model.index import PRETRAINED
 from livedet.reports.pages import embedded, embedded_figure, glyphs, new_figure, write_page
 
 COMPONENTS = 150  # as in Figure 2
@@ -48,8 +50,14 @@ def write_report(path: Path, title: str, learnt: Learnt) -> None:
             rebuilt=_reconstructions(learnt, shown, fitted, components),
         )
         sections.append(section)
-    summary = learnt.summary()[0]
-    write_page(path, "categories.html", title=title, summary=summary, categories=sections)
+    write_page(
+        path,
+        "categories.html",
+        title=title,
+        summary=learnt.summary()[0],
+        pretrained=learnt.categories.descriptor == PRETRAINED,
+        categories=sections,
+    )
 
 
 def _draw_sobel(descriptor: Floats) -> Bytes:
@@ -63,7 +71,16 @@ def _draw_hog(descriptor: Floats) -> Bytes:
     return glyphs(cells - MEAN_REMOVED * orientations.mean(2, keepdims=True))
 
 
-DRAWINGS = {"hog": _draw_hog, "sobel": _draw_sobel}
+def _draw_channels(descriptor: Floats) -> Bytes:
+    """A network's channels have no place in the picture, so each is a square of a grid."""
+    side = math.ceil(math.sqrt(len(descriptor)))
+    grid = np.pad(descriptor, (0, side * side - len(descriptor))).reshape(side, side)
+    strengths = np.maximum(grid, 0) / (grid.max() + 1e-6)
+    grey = (255 * np.sqrt(strengths.clip(0, 1))).astype(np.uint8)  # most channels are faint
+    return np.asarray(cv2.resize(grey, (SIDE, SIDE), interpolation=cv2.INTER_NEAREST))
+
+
+DRAWINGS = {"hog": _draw_hog, "sobel": _draw_sobel, PRETRAINED: _draw_channels}
 
 
 def _pre_images(rows: Floats, fitted: Floats, components: int) -> Floats:

@@ -10,6 +10,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.common import choose, heading, row, seconds
+from livedet.categories.choosing import choose_descriptor
 from livedet.categories.learning import both_ways, fit_pictures
 from livedet.io.pictures import read_picture
 
@@ -32,7 +33,8 @@ LITERAL = {
 
 
 @functools.cache
-def features(folder, descriptor):
+def features(folder, name):
+    descriptor, _ = choose_descriptor(name, None)
     return np.array(
         [
             both_ways(read_picture(path), descriptor)
@@ -90,12 +92,17 @@ def table_3():
     compare(
         {
             "literal": ("sobel", boosted(False, **LITERAL)),
-            "default, Sobel": ("sobel", boosted()),
-            "default": ("hog", boosted()),
-            "RBF SVM": ("hog", svm),
+            "Sobel": ("sobel", boosted()),
+            "HOG": ("hog", boosted()),
+            "RBF SVM, HOG": ("hog", svm),
         },
         paper=True,
     )
+
+
+def pretrained():
+    """Table 3 again, with the default features, which come from the model hub."""
+    compare({"pretrained": ("pretrained", boosted()), "RBF SVM, pretrained": ("pretrained", svm)})
 
 
 def kernels():
@@ -142,4 +149,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    choose(table_3, kernels, speed)
+    choose(table_3, pretrained, kernels, speed)

@@ -32,7 +32,8 @@ def folder(tmp_path_factory):
     (folder / "set/=ring/broken.jpg").write_text("hello")
     kinds = ["background"] * 25 + ["triangle"] * 25 + ["ring"] * 25
     write_video(folder / "film.mp4", [picture(kind, 98) for kind in kinds])
-    done = run("categories", "train", "set", "-o", "index.npz", "--report", "page.html", cwd=folder)
+    options = ("--features", "hog", "--report", "page.html")
+    done = run("categories", "train", "set", "-o", "index.npz", *options, cwd=folder)
     assert "broken.jpg" in done.stderr
     assert "held-out accuracy" in done.stderr
     return folder
@@ -69,7 +70,8 @@ def test_the_report_shows_each_category_as_text(folder):
 
 
 def test_a_folder_without_background_is_refused(folder):
-    refused = run("categories", "train", "set/=ring", "-o", "no.npz", cwd=folder, status=1)
+    options = ("--features", "hog", "-o", "no.npz")
+    refused = run("categories", "train", "set/=ring", *options, cwd=folder, status=1)
     assert "background" in message(refused)
 
 
