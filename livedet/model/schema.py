@@ -252,5 +252,6 @@ INDEX = Document(
         Field("descriptor", TEXT),
         Field("features", FEATURES),
         Field("ensemble", ENSEMBLE),
+        Field("network", Maybe(NETWORK)),
     ),
 )
