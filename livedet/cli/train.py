@@ -97,13 +97,13 @@ def command(
         return
     settings = Settings(**chosen)
     dataset = read_dataset(data, background, columns)
-    trained = fit(dataset, settings)
+    trained = fit(dataset, settings, say=say)
     model = trained.model
     paths = {record.name: record.path for record in dataset.records}
     origin = model.modes.origin.tolist()
     origin = [_path_from(output, paths[name]) or name for name in origin]
     replace(model, modes=model.modes.with_origin(origin)).save(output)
-    for line in dataset.problems.summary() + trained.summary():
+    for line in trained.summary():
         say(line)
     verifier = model.verifier.name if model.verifier else "none"
     say(f"wrote {output}: {len(model.modes)} modes, verifier {verifier}")

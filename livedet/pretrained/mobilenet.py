@@ -104,8 +104,8 @@ def float_layers(
         built.filters(f"blocks.{block}.conv", f"blocks.{block}.bn1", stride)
     ends = {"stride 8": built.last}
     for stage, name in ((2, "stride 16"), (3, "stride 32")):
-        for block in range(BLOCKS):
-            built.bottleneck(f"blocks.{stage}.{block}", stride=1 if block else 2)
+        for number in range(BLOCKS):
+            built.bottleneck(f"blocks.{stage}.{number}", stride=1 if number else 2)
         ends[name] = built.last
     built.filters("blocks.4.0.conv", "blocks.4.0.bn1")
     ends["top"] = built.last

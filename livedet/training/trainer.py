@@ -2,12 +2,13 @@
 
 import functools
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from livedet.boosting.ensemble import KEEPS_DESCRIPTORS
 from livedet.datasets.crops import Columns
+from livedet.datasets.entries import Problems
 from livedet.datasets.reading import Dataset, read_dataset
 from livedet.io.files import PathLike
 from livedet.model.model import Model
@@ -31,15 +32,17 @@ class Trained:
     model: Model
     figures: dict[str, float]
     held_out: int  # pictures; with none, the figures are of the training pictures
+    skipped: Problems  # found only while training, such as a picture that does not decode
 
     def summary(self) -> list[str]:
         precision = self.figures["precision"]
         recall = self.figures["recall"]
         figures = f"precision {precision:.2f}, recall {recall:.2f}, AP {self.figures['ap50']:.2f}"
+        lines = self.skipped.summary()
         if self.held_out:
-            lines = [f"on {self.held_out} held-out pictures: {figures}"]
+            lines.append(f"on {self.held_out} held-out pictures: {figures}")
         else:
-            lines = [f"on the training pictures: {figures}"]
+            lines.append(f"on the training pictures: {figures}")
             lines.append("the set is too small to hold any out, so expect less on new pictures")
         if self.model.verifier and self.model.verifier.keeps_descriptors:
             lines.append(KEEPS_DESCRIPTORS)
@@ -62,7 +65,7 @@ def train(
 
     `background` is folders of pictures without the object. `label_column`, `pose` and `angles`
     name columns of a crop folder's `labels.csv`. Other keywords are those of `Settings`. What was
-    skipped, and the held-out result, go to the `livedet` logger.
+    read or skipped, and the held-out result, go to the `livedet` logger.
 
     With a `base`, such as "hands", it keeps that model and learns only labels for its shapes.
     """
@@ -70,29 +73,38 @@ def train(
     if base is None:
         chosen = Settings(**settings)
         dataset = read_dataset(_several(data), _several(background), columns)
-        trained = fit(dataset, chosen)
+        trained = fit(dataset, chosen, say=_log)
         model = trained.model
-        lines = dataset.problems.summary() + trained.summary()
+        lines = trained.summary()
     else:
         if background:
             settings["background"] = background
         model, lines = train_shapes(_several(data), base, columns, **settings)
     for line in lines:
-        log.warning("livedet: %s", line)
+        _log(line)
     return model
 
 
 def fit(
-    dataset: Dataset, settings: Settings, sizes: Sizes | None = None, familiar: bool = False
+    dataset: Dataset,
+    settings: Settings,
+    sizes: Sizes | None = None,
+    familiar: bool = False,
+    say: Callable[[str], None] | None = None,
 ) -> Trained:
     """Train, choose on held-out pictures, and then learn from those too unless they are `val`.
 
     `familiar` says that all the pictures are alike, so that even held-out ones flatter the model.
+    `say` is told what was read, as soon as it is known that training can start.
     """
     # 1. Hold out pictures, and plan.
     data = Splits(dataset, settings, sizes)
     validator = data.validator(familiar)
     verifier = TRAINERS[settings.verifier](data, settings)
+    told = len(dataset.problems)
+    if say:
+        for line in dataset.summary():
+            say(line)
 
     # 2. Bootstrap the SVM, learn the labels, and choose the modes.
     finder = FinderTrainer(data, settings)
@@ -117,7 +129,7 @@ def fit(
     if data.borrowed and not verifier.tied_to_modes:
         finder.admit_borrowed()
         model = verifier.carry_over(model, _like(model, finder.model(count)))
-    return Trained(model, figures, len(data.held))
+    return Trained(model, figures, len(data.held), Problems(dataset.problems[told:]))
 
 
 def _like(validated: Model, final: Model) -> Model:
@@ -138,6 +150,10 @@ def _add_box_regressor(
     bank = replace(model.bank, box_regressor=train_box_regressor(stream, model.bank, effort))
     choices = model, replace(model, bank=bank)
     return max(choices, key=lambda choice: validator.evaluate(choice).mean_overlap())
+
+
+def _log(line: str) -> None:
+    log.warning("livedet: %s", line)
 
 
 def _several(given: Any) -> list[Any]:

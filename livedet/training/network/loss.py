@@ -10,7 +10,8 @@ from torch.nn import functional
 from livedet.arrays import Floats
 from livedet.boxes import centres, iou, sizes
 from livedet.detection.alignment import Regions, regions_round
-from livedet.detection.verifiers.cascade import LOG_EXTENT_RANGE, pixel_shuffle
+from livedet.detection.box_regression import LOG_EXTENT_RANGE
+from livedet.detection.verifiers.cascade import pixel_shuffle
 from livedet.model.skeleton import Skeleton
 from livedet.model.verifiers import DIRECTIONS
 from livedet.training.network.gate_samples import GateSamples

@@ -37,7 +37,7 @@ class ModeTree:
         return self.candidates[np.sort(medoids)]
 
     def with_every_label(self, modes: Indices, labels: Strings) -> Indices:
-        """Each label that these modes lack adds its most central example. `labels` is by example."""
+        """Add the most central example of each label that is lacking. `labels` is by example."""
         own = labels[self.candidates]
         lacking = np.setdiff1d(own, labels[modes])
         added = [self._most_central(np.flatnonzero(own == label)) for label in lacking]
