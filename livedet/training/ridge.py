@@ -18,6 +18,11 @@ class Linear(NamedTuple):
     usual: Floats  # the features' mean
 
 
+def softened(deviation: Floats) -> Floats:
+    """What to standardise by."""
+    return np.asarray(deviation + QUIET * deviation.mean() + 1e-3)
+
+
 class Ridge:
     """Of standardised features. Its penalty is for each row, so it suits any number of them."""
 
@@ -30,15 +35,15 @@ class Ridge:
             part = features[first : first + CHUNK] - self._mean
             ssyrk(1 / len(features), part.T, 1.0, self._covariance, overwrite_c=True)
 
-    def fit(self, targets: Floats, penalty: float) -> Linear:
+    def fit(self, targets: Floats, penalty: float | Floats) -> Linear:
+        """There may be a penalty for each feature."""
         usual = targets.mean(0)
         centred = ((targets - usual) / len(targets)).astype(np.float32)
         products = sum(
             (self._features[first : first + CHUNK] - self._mean).T @ centred[first : first + CHUNK]
             for first in range(0, len(targets), CHUNK)
         )
-        deviation = np.sqrt(self._covariance.diagonal())
-        deviation = deviation + QUIET * deviation.mean() + 1e-3
+        deviation = softened(np.sqrt(self._covariance.diagonal()))
         penalised = self._covariance.copy("F")
         penalised[np.diag_indices_from(penalised)] += penalty * deviation**2
         factor = cho_factor(penalised, overwrite_a=True, check_finite=False)
