@@ -1,6 +1,9 @@
 import os
 import shutil
 import subprocess
+import sys
+import tempfile
+from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -23,6 +26,18 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+USERS_ENVIRONMENT = dict(os.environ)
+NO_HUB = tempfile.TemporaryDirectory()
+
+
+def pytest_configure():
+    """Only tests that ask for `pretrained` get it, so the others do the same online and offline."""
+    os.environ.update(HF_HUB_OFFLINE="1", HF_HOME=NO_HUB.name, HF_HUB_CACHE=NO_HUB.name)
+
+
+def pytest_unconfigure():
+    NO_HUB.cleanup()
+
 
 @pytest.fixture(scope="session", autouse=True)
 def strict_children(pytestconfig):
@@ -30,6 +45,19 @@ def strict_children(pytestconfig):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONWARNINGS", ",".join(pytestconfig.getini("filterwarnings")))
         yield
+
+
+@pytest.fixture(scope="session")
+def pretrained():
+    """The folder with the real network, fetched from the model hub as a user's would be."""
+    fetch = "from livedet.pretrained.fetching import weights_file; print(weights_file(None))"
+    done = subprocess.run(
+        [sys.executable, "-c", fetch], env=USERS_ENVIRONMENT, capture_output=True, text=True
+    )
+    if "OfflineError" in done.stderr:
+        pytest.skip("the model hub cannot be reached")
+    done.check_returncode()
+    return Path(done.stdout.strip()).parent
 
 
 @pytest.fixture(scope="session")

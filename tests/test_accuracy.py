@@ -76,6 +76,11 @@ def test_shapes_taught_from_an_alphabet():
     assert alphabet_accuracy(model) >= 0.96
 
 
-def test_a_model_trained_on_raccoons():
+def test_a_model_trained_on_raccoons(pretrained):
+    model = livedet.train(DATA / "objects/raccoons", pretrained=pretrained, progress=False)
+    assert figures_of(model, "objects/raccoons/test")["ap50"] >= 0.85
+
+
+def test_a_model_trained_on_raccoons_offline():
     model = livedet.train(DATA / "objects/raccoons", progress=False)
     assert figures_of(model, "objects/raccoons/test")["ap50"] >= 0.58

@@ -3,7 +3,6 @@ import os
 from dataclasses import replace
 
 import cv2
-import huggingface_hub
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
@@ -16,7 +15,7 @@ from livedet.errors import LivedetError
 from livedet.features.pyramid import build_pyramid
 from livedet.io.pictures import read_picture
 from livedet.pretrained.features import Features
-from livedet.pretrained.fetching import FILE, REPOSITORY, REVISION
+from livedet.pretrained.fetching import FILE
 from livedet.pretrained.mobilenet import BLOCKS, load_backbone
 
 TINTS = {"red": (0, 0, 120), "blue": (120, 0, 0), "background": (0, 0, 0)}
@@ -138,13 +137,10 @@ def test_the_descriptor_is_the_networks_pooled_last_layer(tmp_path):
     np.testing.assert_allclose(pretrained_descriptor(place).describe(picture), expected, atol=1e-3)
 
 
-def test_the_real_network_learns_airplanes_from_twenty_pictures():
-    file = huggingface_hub.try_to_load_from_cache(REPOSITORY, FILE, revision=REVISION)
-    if not isinstance(file, str):
-        pytest.skip("the pretrained network is not in the hub's cache")
+def test_the_real_network_learns_airplanes_from_twenty_pictures(pretrained):
     if not (DATA / "objects/caltech").is_dir():
         pytest.skip("the Caltech pictures are absent")
-    descriptor = pretrained_descriptor(file)
+    descriptor = pretrained_descriptor(pretrained)
     folders = [DATA / "objects/caltech" / name for name in ("background", "airplanes")]
     paths = [path for folder in folders for path in sorted(folder.iterdir())[:400:5]]
     pairs = np.array([both_ways(read_picture(path), descriptor) for path in paths])

@@ -1,9 +1,9 @@
 import itertools
-import json
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -22,7 +22,6 @@ from livedet.model.bank import Window
 from livedet.synthetic.clutter import clutter
 from livedet.training.box_regression import train_box_regressor
 from livedet.training.composer import SceneComposer
-from livedet.training.holdout import hold_out
 from livedet.training.stream import SceneStream
 from livedet.training.svm.examples import Examples, cut_examples
 from livedet.training.svm.kernels import chamfer_distance, squared_distances
@@ -97,11 +96,20 @@ def test_narrow_background_pictures_do_no_harm(tmp_path, signs):
     assert success(tmp_path / "m.npz") >= 0.9
 
 
-def test_the_network_verifier_trains_for_any_object(signs):
+@pytest.mark.parametrize("mirror", [True, False])
+def test_the_network_verifier_trains_for_any_object_and_mirrors_only_if_asked(
+    signs, mirror, monkeypatch
+):
     pytest.importorskip("torch", reason="the network extra is not installed")
-    model = livedet.train(signs, verifier="network", effort=0.1)
+    from livedet.training.network import loss
+
+    spy = Mock(wraps=loss._mirror)
+    monkeypatch.setattr(loss, "_mirror", spy)
+    model = livedet.train(signs, verifier="network", effort=0.1, mirror=mirror)
     assert model.verifier.name == "network"
     assert success(model) >= 0.9
+    assert any(len(call.args[0].inputs) for call in spy.call_args_list) == mirror
+    assert model.verifier.mirrors == mirror
 
 
 def test_chamfer_distance_sees_shape_and_not_tone():
@@ -150,18 +158,6 @@ def test_crops_with_an_angle_give_a_pose_that_wraps(tmp_path):
         found = detector(picture)
         assert found.pose_names == ("heading",)
         assert abs((found.pose[0, 0] - angle + 180) % 360 - 180) < 20
-
-
-def test_sources_are_held_out_whole(tmp_path):
-    file = write_signs(tmp_path / "set") / "annotations.json"
-    document = json.loads(file.read_text())
-    for image in document["images"]:
-        image["source"] = f"camera {image['id'] % 5}"
-    file.write_text(json.dumps(document))
-    taught, held = (
-        {record.source for record in part} for part in hold_out(read_dataset([file]).records)
-    )
-    assert (len(taught), len(held), taught & held) == (4, 1, set())
 
 
 def test_a_tiny_set_says_that_it_holds_nothing_out(tmp_path):

@@ -29,10 +29,10 @@ PASSED_OVERLAP = 0.7  # and so would corrected boxes
 REPEATED_WINDOWS = 12  # the fewest, in a search that the next frames will repeat
 LOOKS_AN_OBJECT = 1.3  # of the second stage: with fewer to go round, the frame holds a crowd
 RECOVERY = 1.0  # how much the second stage can add to a margin
-FIRST_SHARE = 0.2  # of an object's margin, which the first stage gives
+FIRST_SHARE = 0.35  # of an object's margin, which the first stage gives
 VOTING = 0.5  # looks with a higher IoU are averaged,
 TEMPERATURE = 1.0  # and one with so much less margin has 1/e of the vote
-APART = 0.45  # two objects of one class have a lower IoU than this,
+APART = 0.5  # two objects of one class have a lower IoU than this,
 NESTED = 0.8  # and less of one's area lies in the other
 SAME = 0.6  # two of any classes have a lower IoU than this
 
