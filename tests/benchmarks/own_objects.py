@@ -1,6 +1,7 @@
 """Training on users' own objects, through the commands, at default settings."""
 
 import json
+import shutil
 import tempfile
 import time
 from dataclasses import replace
@@ -8,10 +9,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from samples import DATA, compose, room, run, write_signs, write_video
+from samples import DATA, compose, room, run, write_numbered_signs, write_signs, write_video
 
 import livedet
 from benchmarks.common import choose, heading, packed, peer, row
+from benchmarks.speed import still, tracked
 from livedet.boxes import iou
 from livedet.datasets.reading import read_dataset
 from livedet.evaluation.metrics import Evaluation, mark
@@ -30,10 +32,7 @@ def timed(*arguments):
 
 
 def figures(data):
-    return {
-        name: float(value)
-        for name, value in map(str.split, run("evaluate", MODEL, data).stdout.splitlines())
-    }
+    return json.loads(run("evaluate", MODEL, data, "--json").stdout)
 
 
 def evaluation_of(scenes, results):
@@ -60,26 +59,63 @@ def evaluation_of(scenes, results):
     return Evaluation(marks)
 
 
+def ten_raccoons():
+    source = DATA / "objects/raccoons/train"
+    folder = Path(WORK.name, "ten")
+    folder.mkdir(exist_ok=True)
+    for picture in sorted((source / "images").iterdir())[3::11]:
+        shutil.copy(picture, folder)
+        shutil.copy(source / "annotations" / f"{picture.stem}.xml", folder)
+    return folder
+
+
+def drifting(picture, count=30):
+    """A video of it, as from a camera that pans by two pixels a frame."""
+    size = picture.shape[1::-1]
+    shifts = (np.array([[1.0, 0, 2 * frame - count], [0, 1, 0]]) for frame in range(count))
+    return [cv2.warpAffine(picture, one, size, borderMode=cv2.BORDER_REPLICATE) for one in shifts]
+
+
+def frame_times(data):
+    """Milliseconds on a still and on a tracked frame, each with MediaPipe's on the same frames."""
+    dataset = read_dataset([data])
+    pictures = [one.load().picture for one in (dataset.split("test") or dataset.records)[:26]]
+    clips = [drifting(picture) for picture in pictures[:5]]
+    theirs = peer("mediapipe_times", [list(map(packed, some)) for some in (pictures, *clips)])
+    ours = np.mean([tracked(clip, model=MODEL).mean() for clip in clips])
+    return still(pictures, MODEL), theirs[0][0], float(ours), float(np.mean(theirs[1:], 0)[1])
+
+
 def objects():
-    heading("set", "verifier", "seconds", "ap50", "precision", "recall", "last word")
+    heading(
+        *("set", "seconds", "ap50", "--verifier none", "verifier"),
+        *("still, ms", "MediaPipe", "tracked, ms", "MediaPipe"),
+    )
     sets = {
         "raccoons": ("objects/raccoons/train", "objects/raccoons/test"),
+        "ten raccoons": (ten_raccoons(), "objects/raccoons/test"),
+        "blood cells": ("objects/blood-cells", "objects/blood-cells"),
         "UIUC cars": ("objects/uiuc-cars/train", "objects/uiuc-cars/test"),
         "faces": ("formats/imglab-faces/training.xml", "formats/imglab-faces/testing.xml"),
     }
     for name, (taught, tested) in sets.items():
-        for verifier in ("auto", "kernel-boost"):
-            took, said = timed("train", DATA / taught, "--verifier", verifier)
-            result = figures(DATA / tested)
-            row(
-                name,
-                verifier,
-                took,
-                result["ap50"],
-                result["precision"],
-                result["recall"],
-                said[-1].split(": ")[-1],
-            )
+        timed("train", DATA / taught, "--verifier", "none")
+        plain = figures(DATA / tested)
+        took, said = timed("train", DATA / taught)
+        scores = (one["map50"] or one["ap50"] for one in (figures(DATA / tested), plain))
+        row(name, took, *scores, said[-1].split()[-1], *frame_times(DATA / tested))
+
+
+def classes():
+    heading("50 numbered signs, ten pictures each", "seconds", "right on 200 fresh pictures")
+    taught = write_numbered_signs(Path(WORK.name, "numbers"), 50, 10)
+    fresh = write_numbered_signs(Path(WORK.name, "fresh"), 50, 4, 5000)
+    for verifier in ("auto", "none"):
+        took, _ = timed("train", taught, "--verifier", verifier)
+        row(verifier, took, figures(fresh)["label_accuracy"])
+
+
+def beside_dlib():
     dataset = read_dataset([DATA / "objects/raccoons"])
     taught, tested = (
         [record.load() for record in dataset.split(split)] for split in ("train", "test")
@@ -88,15 +124,8 @@ def objects():
     took, results = peer(
         "dlib_train", pictures[0], [scene.boxes().tolist() for scene in taught], pictures[1]
     )
-    row(
-        "raccoons",
-        "dlib, C=5",
-        took,
-        evaluation_of(tested, results).average_precision(),
-        "",
-        "",
-        "",
-    )
+    heading("raccoons", "seconds", "ap50")
+    row("dlib, C=5", took, evaluation_of(tested, results).average_precision())
 
 
 def formats():
@@ -183,4 +212,4 @@ HEAD = np.array([220, 18, 427, 293])
 OTHER_HEAD = np.array([276, 22, 450, 257])
 
 if __name__ == "__main__":
-    choose(objects, formats, scaling, teaching)
+    choose(objects, classes, beside_dlib, formats, scaling, teaching)
