@@ -20,6 +20,7 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
 from livedet.io.files import atomic
+from livedet.simd.processor import FEATURES
 
 
 def _digest(*parts: object) -> str:
@@ -35,7 +36,7 @@ def _package_digest() -> str:
 
 
 _PACKAGE = _package_digest()
-_COMPILER = numba.__version__, llvmlite.__version__, np.__version__
+_COMPILER = numba.__version__, llvmlite.__version__, np.__version__, sorted(FEATURES)
 
 
 class _Files:

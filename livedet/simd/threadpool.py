@@ -23,7 +23,8 @@ from numba import types
 
 from livedet.arrays import Integers
 from livedet.simd.jit import Compiled, inner
-from livedet.simd.vectors import FEATURES, call, operation
+from livedet.simd.processor import FEATURES
+from livedet.simd.vectors import call, operation
 
 # Waking a thread takes as long as a short stage, so a worker that has run out of tasks watches
 # for the next stage this many times (a few tenths of a millisecond) before it sleeps.

@@ -9,14 +9,14 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, codegen
+from numba.core import cgutils
 from numba.core.base import BaseContext
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from livedet.simd.jit import Compiled
+from livedet.simd.processor import FEATURES
 
 LANES = 16  # 32-bit words in a vector: one AVX-512 register
 I32 = ir.IntType(32)
@@ -39,17 +39,6 @@ class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.dtype).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
-
-
-def cpu_features() -> set[str]:
-    """The instruction sets that Numba compiles for, which its settings can limit."""
-    listed = numba.config.CPU_FEATURES  # type: ignore[attr-defined]
-    if listed is None:
-        listed = codegen.get_host_cpu_features()  # without AVX, under NUMBA_ENABLE_AVX=0
-    return {name[1:] for name in listed.split(",") if name.startswith("+")}
-
-
-FEATURES = cpu_features()
 
 
 def operation(define: Callable[..., Definition]) -> Compiled:
@@ -283,9 +272,21 @@ def shuffler(indices: Sequence[int]) -> Compiled:
     return operation(shuffle)
 
 
+def _pick_eight(builder: ir.IRBuilder, words: ir.Value, offsets: ir.Value) -> ir.Value:
+    """With AVX2, from the 16 words that begin at the first offset."""
+    first = builder.extract_element(offsets, I32(0))
+    steps = builder.sub(offsets, spread(builder, first, 8))
+    halves = (read(builder, words, builder.add(first, I32(at)), offsets.type) for at in (0, 8))
+    low, high = (call(builder, "llvm.x86.avx2.permd", half.type, half, steps) for half in halves)
+    return builder.select(builder.icmp_signed(">", steps, steps.type([7] * 8)), high, low)
+
+
 @operation
 def pick(array: types.Array, start: types.Integer, offsets: Vector) -> Definition:
-    """Gather the words `array[start + offsets]`. Offsets are under 32, and 32 words may be read."""
+    """Gather the words `array[start + offsets]`, of which 32 from `start` on may be read.
+
+    Offsets never fall. Each half of them begins at 16 or less, and rises by less than 16.
+    """
     words = ir.VectorType(I32, LANES)
 
     def emit(
@@ -296,6 +297,10 @@ def pick(array: types.Array, start: types.Integer, offsets: Vector) -> Definitio
             low = read(builder, first, I32(0), words)
             high = read(builder, first, I32(LANES), words)
             return call(builder, "llvm.x86.avx512.vpermi2var.d.512", words, low, steps, high)
+        if "avx2" in FEATURES:
+            halves = (lanes_of(builder, steps, steps, range(lane, lane + 8)) for lane in (0, 8))
+            low, high = (_pick_eight(builder, first, half) for half in halves)
+            return lanes_of(builder, low, high, range(LANES))
         picked = words(None)
         for lane in map(I32, range(LANES)):
             word = read(builder, first, builder.extract_element(steps, lane), I32)

@@ -8,13 +8,13 @@ from llvmlite import binding, ir
 from numba.core.codegen import CPUCodeLibrary
 
 import livedet
-from livedet.simd.products import CHOICES, I8, I32, I64, Footprint, emit_tile
+from livedet.simd.products import CHOICES, I8, I32, I64, Column, Footprint, emit_tile
 
 
 def assembly(code):
     module = binding.parse_assembly(re.sub(r"^target .*$", "", code, flags=re.MULTILINE))
     target = binding.Target.from_triple("aarch64-unknown-linux-gnu")
-    return target.create_target_machine(features="+neon,+dotprod").emit_assembly(module)
+    return target.create_target_machine(features="+neon").emit_assembly(module)
 
 
 def dot_product_tile():
@@ -26,7 +26,8 @@ def dot_product_tile():
     source, weights, count = function.args
     using = next(choice for choice in CHOICES if choice.name == "NEON dot")
     sites = [builder.gep(source, [I64(64 * i)]) for i in range(8)]
-    total, *others = emit_tile(builder, using, sites, [weights], Footprint(count, count, count))
+    footprint = Footprint(count, count, count)
+    total, *others = emit_tile(builder, using, sites, [Column(weights, source)], footprint)
     for other in others:
         total = builder.xor(total, other)
     builder.ret(total)

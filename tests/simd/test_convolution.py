@@ -13,7 +13,7 @@ from samples import ROOT
 
 from livedet.simd.convolution import Filters, Inputs, Outputs, convolve, pack
 from livedet.simd.jit import kernel
-from livedet.simd.vectors import FEATURES
+from livedet.simd.processor import FEATURES
 
 
 @kernel
@@ -47,6 +47,32 @@ def test_convolution_is_exact(seed, filters, size, words, extra):
         np.testing.assert_array_equal(target[..., :filters], wanted)
 
 
+def test_long_runs_of_small_weights_are_exact():
+    """Sixteen-bit sums then span many words, and the inputs that fill them fastest are given."""
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(0, 40, (48, 3, 3, 64))
+    weights = sizes * np.resize([1, -1], 48)[:, None, None, None]
+    layer = Filters(weights.astype(np.int8), np.ones(48, np.float32), np.zeros(48, np.float32))
+    inputs = np.full((3, 3, 64), 127, np.uint8)
+    for sites in (1, 8):
+        target = np.zeros((sites, 48), np.float32)
+        source = Inputs(inputs.ravel(), np.zeros(sites, np.int32), inputs.strides[0])
+        apply(pack([layer]), source, Outputs(target.ravel(), 48 * np.arange(sites, dtype=np.int32)))
+        np.testing.assert_array_equal(target[-1], 127 * weights.sum((1, 2, 3)))
+
+
+HASWELL = "+avx,+avx2,+fma,+sse2,+ssse3,+sse4.1,+sse4.2"
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": HASWELL}
+
+
+@pytest.mark.skipif("avx2" not in FEATURES, reason="it compares x86 instruction sets")
+def test_sums_in_sixteen_bits_never_overflow():
+    """The tests above, on the instructions that have runs."""
+    pytest_run = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "exact"]
+    done = subprocess.run(pytest_run, env=os.environ | AVX2, capture_output=True, text=True)
+    assert "2 passed" in done.stdout, done.stdout
+
+
 def test_quantising_keeps_the_answer_to_a_typical_input():
     rng = np.random.default_rng(0)
     weights = rng.normal(size=(5, 3, 3, 8))
@@ -73,12 +99,13 @@ def test_other_processors_give_the_same_detections(tmp_path):
 
     np.save(tmp_path / "frame.npy", frame := samples.hand_frame()[0])
     expected = livedet.Detector(threshold=0.01)(frame)
-    haswell = "+avx,+avx2,+fma,+sse2,+ssse3,+sse4.1,+sse4.2"
     targets = [
-        ("AVX2", {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": haswell}),
+        ("AVX2", AVX2),
         ("portable", {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}),
         ("portable", {"NUMBA_ENABLE_AVX": "0"}),
     ]
+    if "avxvnni" in FEATURES:
+        targets.append(("AVX-VNNI", AVX2 | {"NUMBA_CPU_FEATURES": f"{HASWELL},+avxvnni"}))
     children = [
         subprocess.Popen(
             [sys.executable, "-c", DETECT],

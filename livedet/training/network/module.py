@@ -15,7 +15,7 @@ from livedet.model.layers import Convolution, Layer, Shape, Stepping
 from livedet.model.network import INPUT, INPUT_CHANNELS, Head, Network
 from livedet.model.verifiers import DIRECTIONS
 from livedet.pretrained.quantise import CROP, Coding, FloatLayer, quantise
-from livedet.simd.vectors import FEATURES
+from livedet.simd.processor import FEATURES
 from livedet.training.network.architecture import GATE_FILTERS, Architecture
 from livedet.training.network.tensors import crop_planes, measure_ranges
 
