@@ -129,15 +129,16 @@ class ListOf:
 
 @dataclass(frozen=True)
 class Maybe:
-    """A record, or nothing at all, which is read as None."""
+    """A record or an array, or nothing at all, which is read as None."""
 
-    record: Codec
+    part: Codec
 
     def write(self, value: Value, name: str) -> Arrays:
-        return {} if value is None else self.record.write(value, name)
+        return {} if value is None else self.part.write(value, name)
 
     def read(self, arrays: Arrays, name: str) -> Value:
-        return self.record.read(arrays, name) if has_parts(arrays, name) else None
+        is_present = name in arrays or has_parts(arrays, name)
+        return self.part.read(arrays, name) if is_present else None
 
 
 @dataclass(frozen=True)

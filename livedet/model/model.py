@@ -38,6 +38,9 @@ class Model:
         if self.classifier is not None:
             fitting = len(self.classifier.mode_classes) == len(self.modes)
             require(fitting, "its classifier does not fit its modes")
+        if self.keypoint_stage and self.modes.keypoints is not None:
+            fitting = self.modes.keypoints.shape[1] == len(self.keypoint_stage.skeleton)
+            require(fitting, "its modes' keypoints do not fit its skeleton")
 
     @property
     def keypoint_stage(self) -> KeypointWeights | None:

@@ -105,6 +105,7 @@ MODES = Record(
     Field("origin_boxes", Array(np.float32, 2)),
     Field("pose_names", Array(np.str_, 1)),
     Field("angular", Array(np.bool_, 1)),
+    Field("keypoints", Maybe(Array(np.float16, 3))),
 )
 CLASSIFIER = Record(
     Classifier,

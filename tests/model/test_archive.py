@@ -168,6 +168,17 @@ def test_a_bad_keypoint_stage_is_named(tmp_path, name, change, cause):
         livedet.Detector(tmp_path / "odd.npz")
 
 
+def test_the_modes_keypoints_are_optional_but_must_fit_the_skeleton(tmp_path):
+    with np.load(ROOT / "weights/hands.npz") as file:
+        arrays = dict(file)
+    keypoints = arrays.pop("model.modes.keypoints")
+    np.savez(tmp_path / "bare.npz", **arrays)
+    assert livedet.Model.load(tmp_path / "bare.npz").modes.keypoints is None
+    np.savez(tmp_path / "odd.npz", **arrays | {"model.modes.keypoints": keypoints[:, 1:]})
+    with pytest.raises(livedet.LivedetError, match="do not fit its skeleton"):
+        livedet.Model.load(tmp_path / "odd.npz")
+
+
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
     [

@@ -16,6 +16,9 @@ from livedet.reports.modes import write_mode_page
 HOSTILE = '=</script><img src=x onerror="document.title=1">, 手'
 GAME = {"paper": "open", "rock": "fist", "scissors": "victory"}
 FINGERTIPS = [4, 8, 12, 16, 20]
+KNUCKLES = [5, 9, 13, 17]
+MIDDLE_KNUCKLE = 9
+WRIST = 0
 
 
 class Page:
@@ -264,6 +267,23 @@ def test_a_mode_with_keypoints_is_drawn_as_its_skeleton(page, tmp_path, detector
     assert len(page.modes("figure:has(.skeleton)")) == len(model.modes)
     for mode, shown in enumerate(joints):
         assert unlikeness(drawn_tips(page, mode), shown[FINGERTIPS]) < 0.03
+
+
+def test_the_shipped_modes_are_skeletons_that_bear_out_their_captions(page, detector):
+    page.open("hands")
+    modes = detector.model.modes
+    assert len(page.modes("figure:has(.skeleton)")) == len(modes)
+    keypoints = modes.keypoints.astype(float)
+    for mode in range(0, len(modes), 100):
+        assert unlikeness(drawn_tips(page, mode), keypoints[mode, FINGERTIPS]) < 0.05
+
+    x, y = (keypoints[:, MIDDLE_KNUCKLE] - keypoints[:, WRIST]).T
+    turn = np.degrees(np.arctan2(x, -y)) - modes.pose[:, 0]
+    assert np.mean(np.abs((turn + 180) % 360 - 180) < 30) > 0.9
+    reach = np.linalg.norm(keypoints - keypoints[:, [WRIST]], axis=2)
+    raised = (reach[:, FINGERTIPS[1:]] > 1.3 * reach[:, KNUCKLES]).sum(1)
+    for label, fingers in {"fist": 0, "point": 1, "victory": 2, "open": 4}.items():
+        assert np.mean(raised[modes.label == label] == fingers) > 0.8
 
 
 def test_taught_shapes_are_drawn_renamed_and_merged(page, tmp_path):

@@ -15,9 +15,11 @@ from .photos import Hand, read_photos
 from .poses import render_awkward, render_random
 from .scenes import Composer
 from .stages import Stages
+from .typical import with_typical_hands
 
 RENDERS = 16_000
 AWKWARD_RENDERS = 8000
+TYPICAL_SCENES = 10_000  # in which a typical hand is sought for each mode
 
 
 def _renders(render: Callable[[np.random.Generator], Hand], seed: int, count: float) -> list[Hand]:
@@ -34,4 +36,7 @@ def build(data: Path, work: Path, effort: float) -> Model:
     awkward = _renders(render_awkward, 2, AWKWARD_RENDERS * min(effort, 1))
     broad = Composer(taught, rendered, BROAD, np.random.default_rng(0))
     hard = Composer(taught, rendered + awkward, HARD, np.random.default_rng(1))
-    return calibrated(Stages(broad, hard, work, effort).whole(), held, effort)
+    model = calibrated(Stages(broad, hard, work, effort).whole(), held, effort)
+    numbers = range(int(TYPICAL_SCENES * min(effort, 1)) + 20)
+    scenes = (broad.gentle(number, np.random.default_rng([8, number])) for number in numbers)
+    return with_typical_hands(model, (scene.picture for scene in scenes))
