@@ -1,11 +1,21 @@
 """Folders of crops, with an optional `labels.csv` and a `background` folder."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
-from livedet.datasets.entries import WHOLE_PICTURE, Entry, Problems, Shape, number
+from livedet.datasets.entries import (
+    WHOLE_PICTURE,
+    Entry,
+    Problems,
+    Shape,
+    UnusableError,
+    clean_label,
+    number,
+)
 from livedet.datasets.folders import BACKGROUND, PICTURE_FOLDER
 from livedet.datasets.splits import Layout, plain_split, split_named
 from livedet.errors import LivedetError
@@ -29,6 +39,13 @@ class Columns:
         return [(name, name in self.angles) for name in names]
 
 
+class Place(NamedTuple):
+    """What its folders say of a picture or a clip."""
+
+    label: str | None  # "" if it has none, and None if it is background
+    split: str
+
+
 def _check_separators(table: Path, column: str, values: list[str]) -> None:
     """Refuse a column whose commas or points could as well mark thousands as decimals."""
     with_comma = [value for value in values if "," in value]
@@ -44,6 +61,15 @@ def _check_separators(table: Path, column: str, values: list[str]) -> None:
                 f"{table}: {column} {value} is ambiguous beside {with_comma[0]}; "
                 "write decimals one way, and no thousands separator"
             )
+
+
+def _stated_split(cell: str) -> str:
+    """An unknown word is refused, since it may mean that the picture is not to be trained on."""
+    word = unicodedata.normalize("NFKC", clean_label(cell)).rstrip(".")
+    split = plain_split(word)
+    if word and not split:
+        raise UnusableError(f"its split should be train, val or test, not {cell!r:.40}")
+    return split
 
 
 def _from_table(table: Path, columns: Columns, problems: Problems) -> list[Entry]:
@@ -65,8 +91,8 @@ def _from_table(table: Path, columns: Columns, problems: Problems) -> list[Entry
             continue
         entry = Entry(row["file"], table, normalised=True, crop=True)
         entry.source = row.get("source", "")
-        entry.split = plain_split(row.get("split", ""))
         with entry.reading_object(f"{table}, line {line}", problems):
+            entry.split = _stated_split(row.get("split", ""))
             pose = tuple(number(row[name.casefold()]) for name in pose_names)
             entry.shapes.append(Shape(WHOLE_PICTURE, row.get(label_column, ""), pose=pose))
         entries.append(entry)
@@ -86,6 +112,15 @@ def _label(folders: Sequence[str]) -> str | None:
     return folders[0] if folders else ""
 
 
+def places(root: Path, files: list[Path]) -> dict[Path, Place]:
+    """Of the files under a folder that has one subfolder a label, perhaps within splits."""
+    layout = Layout(root, files, are_classes=True)
+    return {
+        file: Place(_label(layout.classes(file.parent)), layout.split(file.parent))
+        for file in files
+    }
+
+
 def read(
     root: Path, pictures: list[Path], tables: list[Path], columns: Columns, problems: Problems
 ) -> list[Entry]:
@@ -97,10 +132,8 @@ def read(
         entries += _from_table(table, columns, problems)
 
     tabled = {table.parent for table in tables}
-    layout = Layout(root, pictures, are_classes=True)
-    for picture in pictures:
-        label = _label(layout.classes(picture.parent))
-        entry = Entry(picture.name, picture, split=layout.split(picture.parent), path=picture)
+    for picture, (label, split) in places(root, pictures).items():
+        entry = Entry(picture.name, picture, split=split, path=picture)
         if label is None:
             entries.append(entry)
         elif tabled.isdisjoint(picture.parents):

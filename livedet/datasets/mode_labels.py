@@ -4,15 +4,17 @@ The page lists the modes that were changed, each with its model's fingerprint. A
 wrote has no fingerprint. Nor has one from the page of livedet 1.0, which lists every mode.
 """
 
+import contextlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from livedet.datasets.entries import UnusableError, clean_label, number
 from livedet.errors import LivedetError
 from livedet.io.tables import Row, read_table
 
-_WHOLE_NUMBER = re.compile(r"(\d{1,9})(?:[.,]0{1,2})?")  # a spreadsheet may save 7 as 7.0 or 7,00
+_THOUSANDS = re.compile(r"\d+[.,]\d{3}")  # 1.000 may be mode 1 or mode 1000
 FULL_LIST = 16  # so many modes from 0, with no gap, were listed by a page and not by hand
 LEAST_AGREEMENT = 0.5  # of a full list's familiar labels, which lie on the modes that have them
 
@@ -47,19 +49,27 @@ def read_mode_labels(path: Path, current: Sequence[str], fingerprint: str) -> Mo
     return ModeLabels(labels, checked=False)
 
 
+def _whole_number(cell: str) -> int | None:
+    """A spreadsheet may save 7 as 7.0, 7,00 or 7E+00."""
+    with contextlib.suppress(UnusableError):
+        value = number(cell)
+        if value.is_integer() and not _THOUSANDS.fullmatch(cell):
+            return int(value)
+    return None
+
+
 def _labels_by_mode(path: Path, rows: list[Row], count: int) -> dict[int, str]:
     labels: dict[int, str] = {}
     for line, row in rows:
-        found = _WHOLE_NUMBER.fullmatch(row["mode"])
-        if not found or int(found[1]) >= count:
+        mode = _whole_number(row["mode"])
+        if mode is None or not 0 <= mode < count:
             raise LivedetError(
                 f"{path}, line {line}: {row['mode']!r} is not one of this model's modes, "
                 f"which run from 0 to {count - 1}"
             )
-        digits = found[1]
-        first_label = labels.setdefault(int(digits), row["label"])
-        if first_label != row["label"]:
-            raise LivedetError(f"{path}, line {line}: mode {digits} already has another label")
+        label = clean_label(row["label"])  # as a data set's are, so that the two match
+        if labels.setdefault(mode, label) != label:
+            raise LivedetError(f"{path}, line {line}: mode {mode} already has another label")
     if not labels:
         raise LivedetError(f"{path} labels no mode")
     return labels

@@ -32,6 +32,12 @@ class Legend(NamedTuple):
     names: dict[int, str]  # by a pixel's value; "" is background
     by_colour: bool  # the value is 0xRRGGBB, and not an index
 
+    def lack_of(self, value: int) -> str:
+        if not self.by_colour:
+            return f"class_names.txt has no name for its value {value}"
+        colour = ",".join(map(str, value.to_bytes(3)))
+        return f"labelmap.txt has no line such as NAME:{colour}:: for one of its colours"
+
 
 def _legend(folder: Path, listings: Listings) -> Legend | None:
     """From LabelMe's `class_names.txt`, or from CVAT's `labelmap.txt`."""
@@ -82,7 +88,7 @@ def _entry(file: Path, instance_file: Path | None, legend: Legend) -> Entry:
     shapes = []
     for value in np.unique(classes).tolist():
         if value not in legend.names:
-            raise UnusableError(f"there is no name for the value {value} in it")
+            raise UnusableError(legend.lack_of(value))
         if label := legend.names[value]:
             shapes += _objects(
                 classes == value, None if label == IGNORE_LABEL else instances, label

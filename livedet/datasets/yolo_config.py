@@ -43,7 +43,8 @@ def _parse(file: Path) -> dict[str, Any]:
     """Every value stays text, so that classes named `no`, `on` or `007` keep their names."""
     text = read_text(file).replace("\N{NO-BREAK SPACE}", " ")
     if file.suffix.lower() == ".data":
-        stated = dict(re.findall(r"(?m)^\s*([^#=\s]+)\s*=[ \t]*([^#\r\n]*)", text))
+        pairs = re.findall(r"(?m)^\s*([^#=\s]+)\s*=[ \t]*([^#\r\n]*)", text)
+        stated = {key: value.strip(" \t\"'") for key, value in pairs}
     else:
         try:
             stated = yaml.load(text, yaml.BaseLoader)

@@ -13,6 +13,9 @@ AWKWARD_TEXT = st.text("=+-@'\",;a手 \n", min_size=1).filter(lambda text: text 
     ("text", "cause"),
     [
         (b"mode,label\n99999,a", "line 2"),
+        (b"mode,label\n-1,a", "line 2"),
+        (b"mode,label\n1.5,a", "line 2"),
+        (b"mode,label\n1.000,a", "line 2"),
         (b"mode,label\n1,a\n1,b", "another label"),
         (b"mode,label\n1,a,b", "quotes"),
         (b"mode,label\n1,caf\xe9", "UTF-8"),
@@ -46,6 +49,11 @@ def test_rows_that_a_user_adds_need_not_name_the_model(tmp_path):
 
 def test_a_file_written_by_hand_is_taken_unchecked(tmp_path):
     assert read(tmp_path, "mode,label\n0,b\n1,", ["a"] * 40) == ({0: "b", 1: ""}, False)
+
+
+def test_numbers_and_labels_are_read_as_a_data_sets_are(tmp_path):
+    text = "mode;label\n1,00;cafe\u0301\n2E+00;big\u00a0 dog\0"
+    assert read(tmp_path, text, ["a"] * 40).labels == {1: "caf\u00e9", 2: "big dog"}
 
 
 def test_a_file_from_version_1_erases_nothing(tmp_path):

@@ -22,6 +22,7 @@ from labelled_sets import (
 from PIL import Image
 from pycocotools import mask as coco_mask
 
+from livedet.errors import LivedetError
 from livedet.training.svm.mining import is_background
 
 INSIDE = PICTURE[..., 0] > 0
@@ -162,6 +163,16 @@ def test_cvats_voc_export_keeps_its_outlines_in_masks(tmp_path):
     dataset = read(tmp_path, files)
     assert labels(dataset) == ["mug"]
     assert outline_error(dataset.records[0].load()) < 0.01
+
+
+def test_a_colour_that_the_label_map_lacks_is_named(tmp_path):
+    files = {
+        "JPEGImages/a.png": PNG,
+        "SegmentationClass/a.png": png(INSIDE[..., None] * np.uint8([250, 50, 83])),
+        "labelmap.txt": "background:0,0,0::\n",
+    }
+    with pytest.raises(LivedetError, match=r"labelmap\.txt has no line such as NAME:250,50,83::"):
+        read(tmp_path, files)
 
 
 GOOD = {"b.png": PNG, "b.txt": LINE, "c.png": PNG, "c.txt": "", "classes.txt": "mug"}

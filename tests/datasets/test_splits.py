@@ -89,6 +89,14 @@ def test_a_table_of_crops_may_have_a_column_of_splits(tmp_path):
     assert "c.png: it has no row in labels.csv" in dataset.problems[0]
 
 
+def test_an_unknown_word_in_the_column_of_splits_is_not_trained_on(tmp_path):
+    table = "file,split\na.png,Test.\nb.png,holdout\nc.png,\n"
+    dataset = read(tmp_path, {"labels.csv": table, **pictures("a.png", "b.png", "c.png")})
+    assert splits(dataset) == {"a": "test", "c": ""}
+    [problem] = dataset.problems
+    assert "line 3: its split should be train, val or test, not 'holdout'" in problem
+
+
 def voc_set(lists, top=""):
     files = {f"ImageSets/{name}": text for name, text in lists.items()}
     for stem in ("a", "b 2", "day/a"):
@@ -127,6 +135,12 @@ def test_a_listed_name_without_a_picture_is_reported(tmp_path):
     dataset = read(tmp_path, voc_set({"Main/test.txt": "Test pictures\na\nnight/b 2"}))
     assert [record.split for record in dataset.records] == ["test", "", ""]
     assert len(dataset.problems) == 2
+
+
+def test_an_empty_list_is_reported(tmp_path):
+    dataset = read(tmp_path, voc_set({"Main/train.txt": "a", "Main/test.txt": ""}))
+    [problem] = dataset.problems
+    assert "test.txt: it lists no pictures" in problem
 
 
 def test_plain_lists_give_splits_without_a_config(tmp_path):

@@ -101,7 +101,7 @@ def test_of_two_configs_the_user_chooses(tmp_path):
 def test_cvats_darknet_export(tmp_path):
     files = yolo_of("obj_Train_data/a", "obj_Test_data/b", "obj_extra_data/c") | {
         "obj.data": "classes = 1\nTrain = data/Train.txt\nTest = data/Test.txt\n"
-        "extra = data/extra.txt\nnames = data/obj.names\nbackup = backup/\n",
+        "extra = 'data/extra.txt'\nnames = data/obj.names\nbackup = backup/\n",
         "obj.names": "mug\n",
         "Train.txt": "data/obj_Train_data/a.png\n",
         "Test.txt": "data/obj_Test_data/b.png\n",
