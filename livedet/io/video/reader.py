@@ -124,7 +124,8 @@ class Reader(Source):
             first = f"{max(self._faults[0], 0):.2f} s"
             last = f"{max(self._faults[-1], 0):.2f} s"
             when = first if first == last else f"{first} to {last}"
-            self.losses.insert(0, f"{len(self._faults)} damaged parts, at {when}")
+            parts = "part" if len(self._faults) == 1 else "parts"
+            self.losses.insert(0, f"{len(self._faults)} damaged {parts}, at {when}")
 
     def _note_shortfall(self) -> None:
         container = self._container

@@ -142,7 +142,7 @@ def test_frames_after_a_bad_packet_are_read(tmp_path):
     path.write_bytes(data)
     shots, losses = shots_of(path)
     assert shots[-1].time == pytest.approx(EVEN[-1])
-    assert "damaged" in losses[0]
+    assert losses[0].startswith("1 damaged part, at ")
 
 
 @pytest.mark.parametrize("tags", [{}, {"color_primaries": 3}, {"colorspace": 10}], ids=str)
