@@ -79,7 +79,8 @@ def _confusions(results: Results) -> Table:
     rows: list[tuple[str, ...]] = []
     for label, taken_for, count in results.confusions[:MOST_CONFUSIONS]:
         share = count / results.labels[label].objects
-        rows.append((label, taken_for or NO_LABEL, str(count), f"{share:.0%}"))
+        percentage = f"{share:.0%}" if share >= 0.01 else "under 1%"
+        rows.append((label, taken_for or NO_LABEL, str(count), percentage))
     total = sum(confusion.objects for confusion in results.confusions)
     note = f"{counted(total, 'object')} found under a wrong label."
     if len(rows) < len(results.confusions):
