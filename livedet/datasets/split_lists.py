@@ -52,8 +52,6 @@ def _find(names: list[str], file: Path, finder: Finder) -> dict[str, Path | None
 def _listed(file: Path, folder: Path, finder: Finder, problems: Problems) -> list[Path]:
     """A line is a picture's name or path, with or without its ending. A class may follow it."""
     lines = [line.strip("\"',;") for _, line in read_lines(file) if not line.startswith("#")]
-    if not lines:
-        problems.append(f"{file}: it lists no pictures")
     start = folder / file.name  # the paths start from the set's folder, and not from the list's
     paths = _find(lines, start, finder)
     unfound = [line for line in paths if paths[line] is None]

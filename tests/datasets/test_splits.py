@@ -137,12 +137,6 @@ def test_a_listed_name_without_a_picture_is_reported(tmp_path):
     assert len(dataset.problems) == 2
 
 
-def test_an_empty_list_is_reported(tmp_path):
-    dataset = read(tmp_path, voc_set({"Main/train.txt": "a", "Main/test.txt": ""}))
-    [problem] = dataset.problems
-    assert "test.txt: it lists no pictures" in problem
-
-
 def test_plain_lists_give_splits_without_a_config(tmp_path):
     lists = {"train.txt": "/old/images/a.png", "test.txt": "data/images/b.png"}
     dataset = read(tmp_path, yolo_of("images/a", "images/b") | lists)
