@@ -17,7 +17,7 @@ from livedet.datasets.entries import (
     number,
 )
 from livedet.datasets.folders import BACKGROUND, PICTURE_FOLDER
-from livedet.datasets.splits import Layout, plain_split, split_named
+from livedet.datasets.splits import Layout, plain_split
 from livedet.errors import LivedetError
 from livedet.io.tables import read_table
 
@@ -97,11 +97,6 @@ def _from_table(table: Path, columns: Columns, problems: Problems) -> list[Entry
             entry.shapes.append(Shape(WHOLE_PICTURE, row.get(label_column, ""), pose=pose))
         entries.append(entry)
     return entries
-
-
-def folder_label(folders: Sequence[str]) -> str | None:
-    """The label of a clip in these nested folders: "" if none, and None if background."""
-    return _label([folder for folder in folders if not split_named(folder)])
 
 
 def _label(folders: Sequence[str]) -> str | None:

@@ -128,6 +128,14 @@ def test_the_command_takes_clips_and_pictures_and_reports(cli, tmp_path):
     assert read_lines("out.jsonl")[-1]["detections"][0]["label"] == "rock"
 
 
+def test_a_folder_of_clips_is_a_split_only_where_the_layout_says_so(tmp_path):
+    names = ("rapid test", "train", "wave")
+    for name, shape in zip(names, GAME, strict=True):
+        (tmp_path / name).mkdir()
+        write_video(tmp_path / name / "a.mp4", [photo(shape, n // 3) for n in range(18)])
+    assert set(livedet.train(tmp_path, base="hands", progress=False).labels) >= set(names)
+
+
 def test_confused_pairs_are_named(tmp_path, caplog):
     write_folders(tmp_path, GAME[:2])
     (tmp_path / "stone").mkdir()

@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from livedet.datasets.crops import Columns, folder_label
-from livedet.datasets.entries import Problems
+from livedet.datasets.crops import Columns, places
+from livedet.datasets.entries import Problems, clean_label
 from livedet.datasets.reading import read_dataset
 from livedet.datasets.records import Record
-from livedet.datasets.splits import split_of
 from livedet.errors import LivedetError
 from livedet.io.files import walk
 from livedet.io.pictures import is_picture, is_still
@@ -37,13 +36,12 @@ def _thinned[Item](by_label: dict[str, list[Item]], most: int) -> list[Item]:
 def _clips(folder: Path) -> dict[Path, str]:
     """Those to learn from, with their labels. Background has the label ""."""
     clips = {}
-    for path in walk(folder):
-        parts = path.parent.relative_to(folder).parts
-        if is_video(path) and not is_still(path) and split_of(parts) != "test":
-            label = folder_label(parts)
+    files = [path for path in walk(folder) if is_video(path) or is_picture(path)]
+    for path, (label, split) in places(folder, files).items():
+        if is_video(path) and not is_still(path) and split != "test":
             if label == "":
                 raise LivedetError(f"{path} has no label; put it in a folder that is named for one")
-            clips[path] = label or ""
+            clips[path] = clean_label(label or "")
     return clips
 
 
