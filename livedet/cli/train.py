@@ -20,7 +20,7 @@ from livedet.cli.options import PATH, base_option, column_options, model_output
 )
 @click.option(
     "--kernel",
-    type=click.Choice(["auto", "hog", "chamfer", "pose"]),
+    type=click.Choice(["auto", "hog", "chamfer", "pretrained", "pose"]),
     help="What makes two objects alike.",
 )
 @click.option(

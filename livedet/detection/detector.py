@@ -10,6 +10,7 @@ from livedet.boxes import NO_BOXES, Boxes, best_iou, clipped, extents, sizes
 from livedet.detection.coverage import Coverage
 from livedet.detection.detections import Detections
 from livedet.detection.following import separate
+from livedet.detection.label_vote import LabelVote
 from livedet.detection.labels import classify
 from livedet.detection.masks import refine_masks
 from livedet.detection.observations import FULL_SEARCH, Observations, Search
@@ -64,6 +65,7 @@ class Detector:
         self.threads = min(cores(), MOST_THREADS) if threads is None else int(threads)
         self._scanner = Scanner(self.model.bank, self.threads)
         self._verifier, self.calibration = choose_verifier(self.model, verifier, self.threads)
+        self._vote = LabelVote(self.model.modes.label)
         self.skeleton = self._verifier.skeleton
         self.threshold = self.calibration.threshold if threshold is None else float(threshold)
         self.min_size = min_size
@@ -140,6 +142,8 @@ class Detector:
 
     def _score_modes(self, pyramid: Pyramid, verified: Verified) -> Floats:
         scores = self._scanner.margins(pyramid, verified.boxes)
+        if self.model.classifier is None and self.model.keypoint_stage is None:
+            scores = self._vote(scores)
         if verified.mode_scores is not None:
             scores = scores + verified.mode_scores
         if self.model.classifier is not None:

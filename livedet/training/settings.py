@@ -6,7 +6,7 @@ from livedet.errors import LivedetError
 from livedet.io.files import PathLike
 from livedet.training.svm.kernels import Distance
 
-KERNELS = ("auto", "hog", "chamfer", "pose")
+KERNELS = ("auto", "hog", "chamfer", "pretrained", "pose")
 VERIFIERS = ("auto", "none", "pretrained", "kernel-boost", "network")
 MOST = {"prototypes": 4096, "eta": 1000, "rank": 1024, "cost": 1e6, "modes": 8000, "effort": 1000}
 

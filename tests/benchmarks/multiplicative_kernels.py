@@ -16,6 +16,7 @@ from benchmarks.common import choose, heading, row
 from livedet.boxes import centred
 from livedet.datasets.reading import read_dataset
 from livedet.datasets.scenes import Instance, Scene, cut_mask
+from livedet.detection.label_vote import LabelVote
 from livedet.features.colour import opponent_palette
 from livedet.io.pictures import read_picture
 from livedet.model.bank import Window
@@ -23,9 +24,10 @@ from livedet.synthetic.clip import compose
 from livedet.synthetic.hand import Look, render_hand
 from livedet.synthetic.skeleton import SHAPES, Pose
 from livedet.training.svm import kernels
-from livedet.training.svm.bootstrap import bootstrap, start_svm, with_rivals
+from livedet.training.svm.bootstrap import bootstrap, start_svm
 from livedet.training.svm.examples import Examples, cut_examples
 from livedet.training.svm.modes import ModeTree
+from livedet.training.svm.pretrained_kernel import pretrained_distance
 
 PALETTE = opponent_palette()
 
@@ -44,7 +46,7 @@ def scores(svm, modes, cells):
     )
 
 
-def train(examples, background, distance, eta, rank, cost, rng, rivals=False):
+def train(examples, background, distance, eta, rank, cost, rng, ranked=False):
     """Figure 2, on a fixed set of background windows."""
     svm = start_svm(examples, kernels.embed(examples, distance, eta, rank, rng), background, rng)
 
@@ -52,10 +54,9 @@ def train(examples, background, distance, eta, rank, cost, rng, rivals=False):
         modes = rng.permutation(len(examples))[:1500]
         margins = scores(svm, modes, background)
         chosen = rng.permutation(np.flatnonzero(margins.max(1) > -0.9))[:4000]
-        mistakes = background[chosen], modes[margins[chosen].argmax(1)]
-        return with_rivals(svm, mistakes, modes, np.arange(len(examples))) if rivals else mistakes
+        return background[chosen], modes[margins[chosen].argmax(1)]
 
-    bootstrap(svm, false_positives, cost, 5 + rivals, rng)
+    bootstrap(svm, false_positives, cost, 5, rng, ranked=ranked)
     return svm
 
 
@@ -144,10 +145,10 @@ def two_angles():
     examples, background = split(known, 1696, 1000, 4500)
     tests, negatives = split(unknown, 1018, 5000, 45000)
     heading("training", "detection at 2e-4", "index error", "thumb error")
-    for name, rivals in (("with rival poses", True), ("as in the paper", False)):
+    for name, eta, ranked in (("with ranked poses", 6, True), ("as in the paper", 12, False)):
         drawing = deepcopy(rng)
         distance = kernels.pose_distance([False, False])
-        svm = train(examples, background, distance, 12, 64, 10 if rivals else 3, drawing, rivals)
+        svm = train(examples, background, distance, eta, 64, 3, drawing, ranked)
         modes = drawing.permutation(len(examples))[:200]
         found, false = (scores(svm, modes, cells) for cells in (tests.cells, negatives))
         errors = np.abs(examples.pose[modes[found.argmax(1)]] - tests.pose).mean(0)
@@ -256,17 +257,19 @@ def car_views():
     tests, truth = cars("test")
     background = backgrounds(paths[: len(paths) // 2])
     negatives = backgrounds(paths[len(paths) // 2 :])
-    svm = train(examples, background, whitened_distance(examples), 8, 400, 1, rng)
-    tree = ModeTree(svm, np.arange(len(examples)))
-    heading("modes", "view accuracy", "with standardised scores", "detection at 1%")
-    for count in (400, 600, 800):
-        modes = tree.medoids(count)
-        found, usual, false = (
-            scores(svm, modes, c) for c in (tests.cells, examples.cells, negatives)
-        )
-        ways = found, (found - usual.mean(0)) / usual.std(0)
-        accuracies = (float(np.mean(views[modes[way.argmax(1)]] == truth)) for way in ways)
-        row(count, *accuracies, detection_rate(found.max(1), false.max(1), 0.01))
+    heading("kernel", "modes", "view by the best mode", "by the labels' vote", "detection at 1%")
+    for name, distance, eta, rank, ranked in (
+        ("pretrained, ranked", pretrained_distance(), 3, 48, True),
+        ("HOG", whitened_distance(examples), 8, 400, False),
+    ):
+        svm = train(examples, background, distance, eta, rank, 1, deepcopy(rng), ranked)
+        tree = ModeTree(svm, np.arange(len(examples)))
+        for count in (400, 600, 800):
+            modes = tree.medoids(count)
+            found, false = (scores(svm, modes, cells) for cells in (tests.cells, negatives))
+            ways = found, LabelVote(views[modes])(found)
+            accuracies = (float(np.mean(views[modes[way.argmax(1)]] == truth)) for way in ways)
+            row(name, count, *accuracies, detection_rate(found.max(1), false.max(1), 0.01))
 
 
 if __name__ == "__main__":

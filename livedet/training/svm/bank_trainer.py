@@ -15,14 +15,14 @@ from livedet.training.calibration import PROVISIONAL
 from livedet.training.settings import Settings
 from livedet.training.stream import SceneStream
 from livedet.training.svm import kernels
-from livedet.training.svm.bootstrap import Tuples, bootstrap, start_svm, with_rivals
+from livedet.training.svm.bootstrap import Tuples, bootstrap, start_svm
 from livedet.training.svm.compression import derive_gate, factor
 from livedet.training.svm.examples import Examples, cut_examples
 from livedet.training.svm.mining import Miner, random_windows
 from livedet.training.svm.modes import ModeTree, describe_modes, mode_boxes
 from livedet.training.svm.plan import Plan
+from livedet.training.svm.pretrained_kernel import pretrained_distance
 
-MOST_RIVALS = 4000  # examples whose pose is checked each round
 MOST_A_SCENE = 32  # examples
 FEWEST_CLUSTERED = 2000  # examples among which modes are sought, or four for each mode
 BANK_RANK = 64  # a window costs the scanner this many filters, however many modes there are
@@ -30,6 +30,7 @@ SAMPLES = 3000  # windows on which those filters are fitted
 # Equation 9's eta. Modes must differ to tell poses or labels apart; otherwise they should share.
 POSE_ETA = 6.0
 LABEL_ETA = 2.5
+VIEW_ETA = 3.0  # for the pretrained kernel, whose modes are there to be labelled
 SHARING_ETA = 1.0
 
 
@@ -43,13 +44,15 @@ class BankTrainer:
         self._plan = plan
         self._rng = np.random.default_rng(settings.seed)
         self._parametric = settings.kernel in ("pose", "auto") and bool(plan.pose)
+        self._pretrained = settings.kernel == "pretrained"
         self._tree: ModeTree | None = None
+        distance = self._plain_distance(settings)  # first, for the network may not be had
 
         gathered = gather_examples(stream, plan, plan.example_scenes)
         if not gathered:
             raise LivedetError("no labelled object could be read")
         self.examples = Examples.joined([*gathered, *withheld])
-        phi = self._factor_kernel(settings)
+        phi = self._factor_kernel(distance, settings)
         self.svm = start_svm(self.examples, phi, _gather_background(stream, plan), self._rng)
         self.svm.withheld[sum(map(len, gathered)) :] = True
 
@@ -62,7 +65,8 @@ class BankTrainer:
             mined = self._candidates()[: self._plan.mining_modes] if modes is None else modes
             return self._mistakes(stream, scenes, mined)
 
-        bootstrap(self.svm, false_positives, self._plan.cost, rounds, self._rng)
+        ranked = self._parametric or self._pretrained
+        bootstrap(self.svm, false_positives, self._plan.cost, rounds, self._rng, ranked=ranked)
         self._tree = None
 
     def admit(self, stream: SceneStream, scenes: int) -> None:
@@ -113,28 +117,29 @@ class BankTrainer:
             verifier_calibration=PROVISIONAL,
         )
 
-    def _factor_kernel(self, settings: Settings) -> Floats:
-        distance = self._distance(settings)
+    def _factor_kernel(self, distance: kernels.Distance, settings: Settings) -> Floats:
+        if not callable(settings.kernel):
+            distance = kernels.labelled_distance(distance, self.examples)
         if settings.prototypes:
             chosen = self._rng.permutation(len(self.examples))[: settings.prototypes]
             distance = kernels.prototype_distance(distance, self.examples[chosen])
         eta = settings.eta or self._usual_eta()
         return kernels.embed(self.examples, distance, eta, settings.rank, self._rng)
 
-    def _distance(self, settings: Settings) -> kernels.Distance:
+    def _plain_distance(self, settings: Settings) -> kernels.Distance:
         if callable(settings.kernel):
             return settings.kernel
         if self._parametric:
-            distance = kernels.pose_distance([wraps for _, wraps in self._plan.pose])
-        elif settings.kernel == "chamfer":
-            distance = kernels.chamfer_distance
-        else:
-            distance = kernels.hog_distance
-        return kernels.labelled_distance(distance, self.examples)
+            return kernels.pose_distance([wraps for _, wraps in self._plan.pose])
+        if self._pretrained:
+            return pretrained_distance(settings.pretrained)
+        return kernels.chamfer_distance if settings.kernel == "chamfer" else kernels.hog_distance
 
     def _usual_eta(self) -> float:
         if self._parametric:
             return POSE_ETA
+        if self._pretrained:
+            return VIEW_ETA
         return LABEL_ETA if len(set(self.examples.label)) > 1 else SHARING_ETA
 
     def _mistakes(self, stream: SceneStream, scenes: int, modes: Indices) -> Tuples:
@@ -145,10 +150,7 @@ class BankTrainer:
 
         mined = list(stream.visit(mine, scenes, "mining mistakes"))
         windows = np.concatenate([part.windows for part in mined])
-        mistakes = Tuples(windows, modes[np.concatenate([part.modes for part in mined])])
-        if self._parametric:
-            return with_rivals(self.svm, mistakes, modes, self._candidates()[:MOST_RIVALS])
-        return mistakes
+        return Tuples(windows, modes[np.concatenate([part.modes for part in mined])])
 
     def _candidates(self) -> Indices:
         """The examples that may become modes, shuffled."""

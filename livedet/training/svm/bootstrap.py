@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from livedet.arrays import Floats, Indices, Integers
+from livedet.arrays import Floats, Integers
 from livedet.features.hog import CHANNELS, Cells
 from livedet.training.svm.examples import Examples
-from livedet.training.svm.solver import MultiplicativeSVM
+from livedet.training.svm.solver import MultiplicativeSVM, Rankings
 
 ENOUGH = 10  # fewer false positives than this end the bootstrap
-DISTANT = 0.02  # a mode whose k_theta with an example is less is its rival,
-LEAD = 0.8  # and must lose to the example's own modes by so much margin
+LEAD = 0.6  # the margin by which an example's own mode must beat one that is nothing like it
+SLACK = 0.03  # a rival that comes no further than this inside its margin is let be
+MOST_RANKED = 4000  # examples whose rivals are sought, in a round
+MOST_RIVALS = 1500  # and the modes among which they are sought
 MOST_TUPLES = 400_000
 
 
@@ -42,30 +44,36 @@ def bootstrap(
     cost: float,
     rounds: int,
     rng: np.random.Generator,
+    *,
+    ranked: bool = False,
 ) -> None:
-    """Solve, add what the detectors wrongly accept, and solve again."""
+    """Solve, add what the detectors wrongly accept, and solve again.
+
+    If `ranked`, also add the examples on which the wrong mode nearly wins. The paper has no such
+    tuples, so nothing there teaches a mode to lose on the wrong pose.
+    """
     svm.solve(cost, rng)
     for _ in range(rounds):
         windows, modes = false_positives()
-        if len(windows) < ENOUGH:
+        if ranked:
+            svm.add_rankings(worst_rivals(svm, rng), MOST_TUPLES)
+        elif len(windows) < ENOUGH:
             break
         svm.add_background(windows, modes, MOST_TUPLES)
         svm.solve(cost, rng)
 
 
-def with_rivals(svm: MultiplicativeSVM, mistakes: Tuples, modes: Indices, among: Indices) -> Tuples:
-    """Add the examples, from `among`, on which a mode of a distant pose nearly wins.
+def worst_rivals(svm: MultiplicativeSVM, rng: np.random.Generator) -> Rankings:
+    """For each of some examples, the mode that most violates its margin, `LEAD (1 - k_theta)`."""
+    examples = rng.permutation(np.flatnonzero(~svm.withheld))[:MOST_RANKED]
+    cells = svm.problem.cells[examples].reshape(len(examples), -1).astype(np.float32)
+    filters, bias = svm.detectors(examples)
+    filters = filters.reshape(cells.shape)
+    own = np.einsum("ij,ij->i", cells, filters) + bias
 
-    The paper has no such tuples, so nothing there teaches a mode to reject the wrong pose.
-    """
-    filters, bias = svm.detectors(modes)
-    cells = svm.problem.cells[among].reshape(len(among), *filters.shape[1:])
-    margins = np.tensordot(cells.astype(np.float32), filters, ((1, 2, 3),) * 2) + bias
-    near = svm.problem.phi[among] @ svm.problem.phi[modes].T > DISTANT
-    own = np.where(near, margins, -np.inf)
-    rival = np.where(near, -np.inf, margins)
-    wrong = near.any(1) & (rival.max(1) > own.max(1) - LEAD)
-    windows, owners = mistakes
-    return Tuples(
-        np.concatenate([windows, cells[wrong]]), np.append(owners, modes[rival[wrong].argmax(1)])
-    )
+    phi = svm.problem.phi[examples]
+    leads = LEAD * (1 - phi @ phi[:MOST_RIVALS].T)
+    violations = cells @ filters[:MOST_RIVALS].T + bias[:MOST_RIVALS] + leads - own[:, None]
+    wrong = np.flatnonzero(violations.max(1) > SLACK)
+    rivals = violations[wrong].argmax(1)
+    return Rankings(examples[wrong], examples[rivals], leads[wrong, rivals])

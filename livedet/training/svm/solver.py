@@ -4,6 +4,10 @@
 
 The kernel is equation 6's with k_x + 1 for k_x, so that each mode has a bias of its own. As V is
 kept, no Gram matrix is formed.
+
+Beyond the paper, a tuple may rank two modes on one window, as in a structured SVM:
+
+    C(x, winner) - C(x, owner) >= lead
 """
 
 from typing import NamedTuple
@@ -21,6 +25,7 @@ BIAS_STEP = 0.02  # the augmented Lagrangian's penalty on sum(y alpha), which fi
 SHRINK_ABOVE = 0.25  # a tuple this far past the margin sits out
 FULL_SWEEP_EVERY = 8
 BIAS, IMBALANCE = range(2)  # b, and sum(y alpha), in `Solution.shared`
+NO_WINNER = -1  # for a tuple that ranks nothing
 
 
 class Problem(NamedTuple):
@@ -28,11 +33,21 @@ class Problem(NamedTuple):
 
     cells: Cells  # (N, cells, CHANNELS)
     owner: Integers
-    sign: Floats  # y: 1 for the foreground, -1 for the background
+    sign: Floats  # y: 1 for the foreground, -1 for the background and the loser of a ranking
+    winner: Integers  # the example whose mode must outscore the owner's, or NO_WINNER
+    lead: Floats  # the margin that is asked for
     phi: Floats  # (foreground, rank)
     masks: Flags  # (foreground, cells)
     centre: Floats  # (CHANNELS,)
     gain: Floats  # (CHANNELS,)
+
+
+class Rankings(NamedTuple):
+    """On each of these foreground examples, its own mode must beat a rival's by a lead."""
+
+    examples: Integers
+    rivals: Integers
+    leads: Floats
 
 
 class Solution(NamedTuple):
@@ -57,6 +72,8 @@ class MultiplicativeSVM:
             cells=cells.reshape(self.count, -1, CHANNELS),
             owner=np.arange(self.count),
             sign=np.ones(self.count, np.float32),
+            winner=np.full(self.count, NO_WINNER),
+            lead=np.ones(self.count, np.float32),
             phi=np.pad(phi, ((0, 0), (0, rank - phi.shape[1]))).astype(np.float32),
             masks=masks.reshape(self.count, -1),
             centre=np.full(CHANNELS, centre, np.float32),
@@ -70,6 +87,16 @@ class MultiplicativeSVM:
 
     def add_background(self, cells: Cells, owner: Integers, room: int) -> None:
         """Add tuples. Past `room` of them, the oldest that do not support the solution go."""
+        self._extend(cells, owner, np.full(len(cells), NO_WINNER), np.ones(len(cells)), room)
+
+    def add_rankings(self, rankings: Rankings, room: int) -> None:
+        """They share the `room` with the background."""
+        examples, rivals, leads = rankings
+        self._extend(self.problem.cells[examples], rivals, examples, leads, room)
+
+    def _extend(
+        self, cells: Cells, owner: Integers, winner: Integers, lead: Floats, room: int
+    ) -> None:
         old = self.problem
         idle = np.flatnonzero((self.alpha == 0) & (old.sign < 0))
         excess = max(len(self.alpha) - self.count + len(cells) - room, 0)
@@ -79,6 +106,8 @@ class MultiplicativeSVM:
             cells=np.concatenate([old.cells[keep], cells.reshape(-1, *old.cells.shape[1:])]),
             owner=np.concatenate([old.owner[keep], owner]),
             sign=np.concatenate([old.sign[keep], np.full(len(cells), -1, np.float32)]),
+            winner=np.concatenate([old.winner[keep], winner]),
+            lead=np.concatenate([old.lead[keep], lead], dtype=np.float32),
         )
         self.alpha = np.concatenate([self.alpha[keep], np.zeros(len(cells))])
 
@@ -148,10 +177,12 @@ def _input(problem: Problem, i: int, cell: int) -> Lanes:
 
 
 @inner
-def _products(problem: Problem, i: int, weights: Floats, scratch: Numbers) -> tuple[float, float]:
-    """x' V phi and x' x for one tuple."""
-    phi = problem.phi[problem.owner[i]]
-    mask = problem.masks[problem.owner[i]]
+def _products(
+    problem: Problem, i: int, mode: int, weights: Floats, scratch: Numbers
+) -> tuple[float, float]:
+    """x' V phi and x' x, for a tuple's window under a mode's mask."""
+    phi = problem.phi[mode]
+    mask = problem.masks[mode]
     margin = length = nothing = zeros(np.float32, CHANNELS)
     for cell in range(len(mask)):
         if mask[cell]:
@@ -172,10 +203,41 @@ def _products(problem: Problem, i: int, weights: Floats, scratch: Numbers) -> tu
 
 
 @inner
-def _add(problem: Problem, i: int, step: float, solution: Solution) -> None:
+def _score(
+    problem: Problem, i: int, mode: int, solution: Solution, scratch: Numbers
+) -> tuple[float, float]:
+    """C(x, theta) without b, and the kernel of (x, theta) with itself."""
+    phi = problem.phi[mode]
+    margin, x_length = _products(problem, i, mode, solution.weights, scratch)
+    phi_length = 0.0
+    for k in range(len(phi)):
+        margin = margin + solution.constant[k] * phi[k]
+        phi_length += phi[k] * phi[k]
+    return margin, phi_length * (x_length + 1)
+
+
+@inner
+def _cross_kernel(problem: Problem, i: int, scratch: Numbers) -> float:
+    """The kernel between a ranking's window with its owner, and the same with its winner."""
+    owner = problem.owner[i]
+    winner = problem.winner[i]
+    length = zeros(np.float32, CHANNELS)
+    for cell in range(problem.masks.shape[1]):
+        if problem.masks[owner, cell] and problem.masks[winner, cell]:
+            x = _input(problem, i, cell)
+            length += x * x
+    store(scratch, 0, length)
+    within = 0.0
+    for k in range(problem.phi.shape[1]):
+        within += problem.phi[owner, k] * problem.phi[winner, k]
+    return float(within * (scratch[:CHANNELS].sum() + 1))
+
+
+@inner
+def _add(problem: Problem, i: int, mode: int, step: float, solution: Solution) -> None:
     """V += step x phi'."""
-    phi = problem.phi[problem.owner[i]]
-    mask = problem.masks[problem.owner[i]]
+    phi = problem.phi[mode]
+    mask = problem.masks[mode]
     weights = solution.weights
     for cell in range(len(mask)):
         if mask[cell]:
@@ -197,17 +259,22 @@ def _descend(
     scratch = np.empty(2 * CHANNELS, np.float32)
     shared = solution.shared
     for n, i in enumerate(order):
-        phi = problem.phi[problem.owner[i]]
-        margin, x_length = _products(problem, i, solution.weights, scratch)
-        phi_length = 0.0
-        for k in range(len(phi)):
-            margin = margin + solution.constant[k] * phi[k]
-            phi_length += phi[k] * phi[k]
-        slopes[n] = problem.sign[i] * (margin + shared[BIAS] + BIAS_STEP * shared[IMBALANCE]) - 1
-        curvature = phi_length * (x_length + 1) + BIAS_STEP
+        winner = problem.winner[i]
+        margin, curvature = _score(problem, i, problem.owner[i], solution, scratch)
+        if winner == NO_WINNER:
+            margin = margin + shared[BIAS] + BIAS_STEP * shared[IMBALANCE]
+            curvature += BIAS_STEP
+        else:  # b cancels
+            winning, own_kernel = _score(problem, i, winner, solution, scratch)
+            margin -= winning
+            curvature += own_kernel - 2 * _cross_kernel(problem, i, scratch)
+        slopes[n] = problem.sign[i] * margin - problem.lead[i]
         moved = min(max(alpha[i] - slopes[n] / curvature, 0), costs[i])
         if moved != alpha[i]:
-            _add(problem, i, problem.sign[i] * (moved - alpha[i]), solution)
+            step = problem.sign[i] * (moved - alpha[i])
+            _add(problem, i, problem.owner[i], step, solution)
+            if winner != NO_WINNER:
+                _add(problem, i, winner, -step, solution)
             alpha[i] = moved
     shared[BIAS] += BIAS_STEP * shared[IMBALANCE]
     return slopes
