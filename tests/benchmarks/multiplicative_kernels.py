@@ -1,8 +1,11 @@
 """The first paper's experiments, which classify crops. The trainer's own stages do the work."""
 
 import csv
+import shutil
+import tempfile
 from copy import deepcopy
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,6 +15,7 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.extmath import randomized_svd
 
+import livedet
 from benchmarks.common import choose, heading, row
 from livedet.boxes import centred
 from livedet.datasets.reading import read_dataset
@@ -272,5 +276,34 @@ def car_views():
             row(name, count, *accuracies, detection_rate(found.max(1), false.max(1), 0.01))
 
 
+def car_views_detected():
+    """5.3 as a user would do it: `train` on unlabelled crops, label the modes, and detect."""
+    folder = DATA / "objects/car-views/train"
+    views = {one["file"]: one["view"] for one in csv.DictReader((folder / "labels.csv").open())}
+    held = list(views)[::4]
+    parts = {
+        "car": [folder / name for name in views if name not in held],
+        "background": sorted((DATA / "objects/caltech/background").iterdir())[:200],
+    }
+    settings = {"modes": 400, "mirror": False, "colour": False, "verifier": "none"}
+    heading("kernel", "found", "found with the right view")
+    with tempfile.TemporaryDirectory() as crops:
+        for name, paths in parts.items():
+            Path(crops, name).mkdir()
+            for path in paths:
+                shutil.copy(path, Path(crops, name))
+        for kernel in ("pretrained", "hog"):
+            model = livedet.train(crops, kernel=kernel, progress=False, **settings)
+            labels = [views[Path(origin).name] for origin in model.modes.origin]
+            detector = livedet.Detector(model.relabelled(dict(enumerate(labels))))
+            found = [
+                detector(np.pad(read_picture(folder / name), ((16, 16), (16, 16), (0, 0)), "edge"))
+                for name in held
+            ]
+            named = [one.label[0] if len(one) else "" for one in found]
+            right = np.equal(named, [views[name] for name in held])
+            row(kernel, float(np.mean([len(one) > 0 for one in found])), float(right.mean()))
+
+
 if __name__ == "__main__":
-    choose(two_angles, hand_crops, car_views)
+    choose(two_angles, hand_crops, car_views, car_views_detected)
