@@ -1,6 +1,5 @@
 import csv
 
-import huggingface_hub
 import numpy as np
 import pytest
 from samples import DATA, run, sign_scene
@@ -11,18 +10,10 @@ from livedet.datasets.scenes import Instance, Scene
 from livedet.features.colour import NO_COLOUR
 from livedet.io.pictures import read_picture
 from livedet.model.bank import Window
-from livedet.pretrained.fetching import FILE, REPOSITORY, REVISION
+from livedet.pretrained.fetching import FILE
 from livedet.training.svm.examples import Examples, cut_examples
 from livedet.training.svm.kernels import hog_distance
 from livedet.training.svm.pretrained_kernel import pretrained_distance
-
-
-@pytest.fixture(scope="module")
-def network():
-    file = huggingface_hub.try_to_load_from_cache(REPOSITORY, FILE, revision=REVISION)
-    if not isinstance(file, str):
-        pytest.skip("the pretrained network is not in the hub's cache")
-    return file
 
 
 def cut(pictures, boxes, window):
@@ -37,17 +28,17 @@ def neighbours_agree(distance, examples, labels):
     return np.mean(labels[apart.argmin(1)] == labels)
 
 
-def test_a_row_does_not_depend_on_its_batch(network):
+def test_a_row_does_not_depend_on_its_batch(pretrained):
     pictures, boxes, kinds = zip(*map(sign_scene, range(12)), strict=True)
     examples = cut(pictures, boxes, Window(10, 10, 1))
-    distance = pretrained_distance(network)
+    distance = pretrained_distance(pretrained)
     apart = distance(examples, examples)
     np.testing.assert_allclose(distance(examples[3:5], examples), apart[3:5], atol=1e-4)
     assert np.isfinite(distance(examples[:1], examples[:1])).all()
     assert neighbours_agree(distance, examples, np.array(kinds)) == 1
 
 
-def test_it_matches_views_of_cars_better_than_hog(network):
+def test_it_matches_views_of_cars_better_than_hog(pretrained):
     folder = DATA / "objects/car-views/train"
     if not folder.is_dir():
         pytest.skip("the car views are absent")
@@ -56,11 +47,11 @@ def test_it_matches_views_of_cars_better_than_hog(network):
     boxes = [np.array([0, 0, *picture.shape[1::-1]]) for picture in pictures]
     cars = cut(pictures, boxes, Window(12, 20, 0)), np.array([row["view"] for row in rows])
     by_hog = neighbours_agree(hog_distance, *cars)
-    assert neighbours_agree(pretrained_distance(network), *cars) > by_hog + 0.03
+    assert neighbours_agree(pretrained_distance(pretrained), *cars) > by_hog + 0.03
 
 
-def test_the_command_trains_a_detector_with_it(network, signs, tmp_path):
-    options = "--kernel", "pretrained", "--pretrained", network, "--verifier", "none"
+def test_the_command_trains_a_detector_with_it(pretrained, signs, tmp_path):
+    options = "--kernel", "pretrained", "--pretrained", pretrained, "--verifier", "none"
     run("train", signs, "-o", tmp_path / "m.npz", *options, "--effort", "0.3")
     detector = livedet.Detector(tmp_path / "m.npz")
     for picture, box, kind in map(sign_scene, range(500, 506)):
