@@ -65,7 +65,10 @@ class Detector:
         self.threads = min(cores(), MOST_THREADS) if threads is None else int(threads)
         self._scanner = Scanner(self.model.bank, self.threads)
         self._verifier, self.calibration = choose_verifier(self.model, verifier, self.threads)
-        self._vote = LabelVote(self.model.modes.label)
+        trained = self.model.classifier or (
+            self.model.verifier and self.model.verifier.scores_modes
+        )
+        self._vote = None if trained else LabelVote(self.model.modes.label)
         self.skeleton = self._verifier.skeleton
         self.threshold = self.calibration.threshold if threshold is None else float(threshold)
         self.min_size = min_size
@@ -142,7 +145,7 @@ class Detector:
 
     def _score_modes(self, pyramid: Pyramid, verified: Verified) -> Floats:
         scores = self._scanner.margins(pyramid, verified.boxes)
-        if self.model.classifier is None and self.model.keypoint_stage is None:
+        if self._vote:
             scores = self._vote(scores)
         if verified.mode_scores is not None:
             scores = scores + verified.mode_scores

@@ -22,6 +22,7 @@ SCORE, BOX, LABELS = 0, slice(1, 5), slice(5, None)  # among a pretrained stage'
 class VerifierWeights(Protocol):
     name: ClassVar[str]  # in `--verifier` and in the model file
     keeps_descriptors: ClassVar[bool]  # of training pictures, which its owner must be told
+    scores_modes: ClassVar[bool]  # it was trained to tell each from the others
 
     def check_fits(self, bank: Bank) -> None:
         """Raise `LivedetError` unless it can run behind this bank."""
@@ -85,6 +86,7 @@ class CascadeWeights:
 
     name: ClassVar[str] = "network"
     keeps_descriptors: ClassVar[bool] = False
+    scores_modes: ClassVar[bool] = True
 
     @property
     def mask_heads(self) -> list[str]:
@@ -125,6 +127,7 @@ class PretrainedWeights:
 
     name: ClassVar[str] = "pretrained"
     keeps_descriptors: ClassVar[bool] = False
+    scores_modes: ClassVar[bool] = False
 
     def check_fits(self, bank: Bank) -> None:
         fitting = self.mode_classes.shape == (len(bank.boxes),) and self.mode_classes.min() >= 0
@@ -143,6 +146,7 @@ class KernelBoostWeights:
 
     name: ClassVar[str] = "kernel-boost"
     keeps_descriptors: ClassVar[bool] = True
+    scores_modes: ClassVar[bool] = False
 
     def check_fits(self, bank: Bank) -> None:
         fitting = len(self.ensemble.mean) == bank.window.pooled_length
