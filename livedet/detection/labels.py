@@ -9,6 +9,7 @@ from livedet.features.hog import describe
 from livedet.features.pyramid import Pyramid
 from livedet.model.classifier import Classifier
 from livedet.simd.jit import kernel
+from livedet.simd.vectors import LANES, convert, load, store, zeros
 
 CLASS_WEIGHT = 20.0  # of a class's score, against the margins of its modes
 
@@ -18,7 +19,7 @@ def classify(classifier: Classifier, palette: Palette, pyramid: Pyramid, boxes: 
     classes, rows, columns, _ = classifier.weights.shape
     weights = classifier.weights.reshape(classes, -1)
     cells = describe(pyramid, boxes, (rows, columns), palette).reshape(-1, weights.shape[1])
-    scores = _products(cells, weights) + classifier.bias
+    scores = _products(cells, np.ascontiguousarray(weights, np.float32)) + classifier.bias
     return CLASS_WEIGHT * scores[:, classifier.mode_classes]
 
 
@@ -26,10 +27,14 @@ def classify(classifier: Classifier, palette: Palette, pyramid: Pyramid, boxes: 
 def _products(cells: Bytes, weights: Floats) -> Floats:
     """BLAS would start threads of its own, which stall when other programs use the cores."""
     products = np.empty((len(cells), len(weights)), np.float32)
+    lanes = np.empty(LANES, np.float32)
+    length = weights.shape[1]
     for i in range(len(cells)):
         for j in range(len(weights)):
-            total = np.float32(0)
-            for k in range(weights.shape[1]):
-                total += np.float32(cells[i, k]) * weights[j, k]
-            products[i, j] = total
+            sums = zeros(np.float32, LANES)
+            for k in range(0, length, LANES):  # a cell at a time
+                cell = convert(convert(load(cells, i * length + k, LANES), np.int32), np.float32)
+                sums += cell * load(weights, j * length + k, LANES)
+            store(lanes, 0, sums)
+            products[i, j] = lanes.sum()
     return products

@@ -72,6 +72,8 @@ def refine_masks(
     pyramid: Pyramid, verified: Verified, mode_masks: Bytes, skeleton: Skeleton
 ) -> Bytes:
     """(N, SIDE, SIDE) soft masks over the verified boxes."""
+    if verified.masks is None and mode_masks.min(initial=255) == 255:  # it learnt from boxes alone
+        return np.full((len(mode_masks), SIDE, SIDE), 255, np.uint8)
     by_verifier = _Drawn(_NO_MASKS, verified.boxes)
     if verified.masks is not None and verified.mask_boxes is not None:
         by_verifier = _Drawn(np.ascontiguousarray(verified.masks), verified.mask_boxes)

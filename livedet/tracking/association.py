@@ -54,51 +54,73 @@ def _looks_cost(track: Track, seen: Observation) -> float:
     return settings.max_appearance_cost * cost / (cost + settings.max_appearance_cost)
 
 
-def _distances(track: Track, seen: Observation, elapsed: float) -> tuple[float, float]:
-    """From what was expected: in place, and in log size."""
-    place = _Place.of(seen.box)
-    size = track.size
-    distance = abs(track.centre + track.step(elapsed) - place.centre) / max(size, place.size)
-    return distance, abs(math.log(place.size / size))
+class _Pair(NamedTuple):
+    """How far an observation is from where a track was expected."""
+
+    track: Track
+    seen: Observation
+    distance: float  # in sizes of the larger
+    log_ratio: float  # of their sizes
 
 
-def _may_match(track: Track, seen: Observation, elapsed: float) -> bool:
-    """Place, size and evidence can forbid it; looks cannot."""
+def _leeway(track: Track, elapsed: float) -> float:
+    """How many times further than usual it may have strayed."""
     settings = track.settings
-    distance, log_ratio = _distances(track, seen, elapsed)
     unseen = min(track.age, settings.max_age) + max(elapsed - USUAL_PERIOD, 0)
     unseen *= 2 if track.occluder else 1  # it may be dragged along with the other
-    cost = distance / (1 + settings.wander * unseen) + log_ratio / 2
+    return 1 + settings.wander * unseen
+
+
+def _may_match(pair: _Pair, leeway: float) -> bool:
+    """Place, size and evidence can forbid it; looks cannot."""
+    track, seen, distance, log_ratio = pair
+    settings = track.settings
+    cost = distance / leeway + log_ratio / 2
     cost += settings.faint_cost * max(-seen.evidence, 0)
     cost += settings.tentative_cost if track.tentative else 0
     return cost < settings.max_cost and log_ratio < math.log(settings.max_size_ratio)
 
 
-def _cost(track: Track, seen: Observation, elapsed: float) -> float:
+def _cost(pair: _Pair) -> float:
     """Where tracks compete."""
+    track, seen, distance, log_ratio = pair
     settings = track.settings
-    distance, log_ratio = _distances(track, seen, elapsed)
     cost = distance + log_ratio / 2 + _looks_cost(track, seen)
     cost += settings.faint_cost * max(-seen.evidence, 0)
     cost += min(settings.age_cost * track.age, settings.max_age_cost)
     return cost + (settings.max_cost if track.tentative else 0)
 
 
+def _possible_pairs(
+    tracks: list[Track], seen: list[Observation], elapsed: float
+) -> dict[tuple[int, int], _Pair]:
+    """By the numbers of the track and of the observation."""
+    places = [_Place.of(one.box) for one in seen]
+    pairs = {}
+    for i, track in enumerate(tracks):
+        expected = track.centre + track.step(elapsed)
+        size = track.size
+        leeway = _leeway(track, elapsed)
+        furthest = track.settings.max_cost * leeway  # which spares most of a crowd the full test
+        for j, place in enumerate(places):
+            distance = abs(expected - place.centre) / max(size, place.size)
+            if distance < furthest:
+                pair = _Pair(track, seen[j], distance, abs(math.log(place.size / size)))
+                if _may_match(pair, leeway):
+                    pairs[i, j] = pair
+    return pairs
+
+
 def match(tracks: list[Track], seen: list[Observation], elapsed: float) -> dict[int, int]:
     """For each track that was seen, the number of its observation, by the Hungarian method."""
-    pairs = [
-        (i, j)
-        for i, track in enumerate(tracks)
-        for j, observation in enumerate(seen)
-        if _may_match(track, observation, elapsed)
-    ]
-    matched = dict(pairs)
+    pairs = _possible_pairs(tracks, seen, elapsed)
+    matched = dict(pairs.keys())
     if len(pairs) == len(set(matched.values())):  # nothing is contested
         return matched
     from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
 
     gains = np.zeros((len(tracks), len(seen)))
-    for i, j in pairs:
-        gains[i, j] = max(MATCH_GAIN - _cost(tracks[i], seen[j], elapsed), LEAST_GAIN)
+    for numbers, pair in pairs.items():
+        gains[numbers] = max(MATCH_GAIN - _cost(pair), LEAST_GAIN)
     rows, columns = linear_sum_assignment(gains, maximize=True)
     return {i: j for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if gains[i, j] > 0}

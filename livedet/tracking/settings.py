@@ -24,8 +24,8 @@ class TrackerSettings:
     sudden_change: int = 35  # grey levels from one frame to the next, which are scanned at once
     sudden_shares: tuple[float, float] = (0.003, 0.12)  # if they cover so much of the picture
     seek_for: float = 0.11  # a track unseen for longer is left to those scans, unless it is hidden
-    settled_evidence: float = 1.5  # a track with more, and
-    settled_speed: float = 0.25  # less speed, is verified in place with no scan round it
+    clear_evidence: float = 1.5  # a track with more explains the changes near it
+    settled_speed: float = 1.5  # a slower track is verified in place, with no scan round it
 
     # The search for small objects. It is rationed in frame areas, and goes where the picture moves.
     idle_ration: float = 3.5  # a second, while nothing is followed

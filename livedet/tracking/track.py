@@ -99,11 +99,12 @@ class Track:
 
     @property
     def clear(self) -> bool:
-        return self.evidence >= self.settings.settled_evidence and not self.age
+        return self.evidence >= self.settings.clear_evidence and not self.age
 
     @property
     def settled(self) -> bool:
-        return self.clear and abs(self.velocity) <= self.settings.settled_speed * self.size
+        seen_twice = self.hits > 1 and not self.age
+        return seen_twice and abs(self.velocity) <= self.settings.settled_speed * self.size
 
     @property
     def worth_keeping(self) -> bool:

@@ -47,7 +47,7 @@ class Splits:
         scenes = min(max(len(self.held), VALIDATED), MOST_VALIDATED)
         if familiar:
             return Validator(stream, scenes, unseen=0, caution=FAMILIAR_CAUTION)
-        return Validator(stream, scenes, unseen=len(self.held))
+        return Validator(stream, scenes, unseen=sum(len(one.objects) for one in self.held))
 
     def borrowed_examples(self) -> list[Examples]:
         scenes = int(self.borrowed_share * self.plan.example_scenes)

@@ -15,7 +15,7 @@ from livedet.training.stream import SceneStream
 MOST_DETECTIONS = 100
 MODE_COUNTS = (512, 128, 32)
 ACCEPTABLE = 0.005  # the accuracy that a faster model may cost
-LUCK = 0.5  # over the number of pictures: the accuracy by which a worse model may seem to lead
+LUCK = 0.5  # over the number of objects: the accuracy by which a worse model may seem to lead
 POSE_UNIT = 100  # a pose error of so many units costs as much as all accuracy
 
 
@@ -23,7 +23,7 @@ POSE_UNIT = 100  # a pose error of so many units costs as much as all accuracy
 class Validator:
     stream: SceneStream
     scenes: int
-    unseen: int  # the pictures behind those scenes, or 0 if they are like the training pictures
+    unseen: int  # the objects behind those scenes, or 0 if they are like those in training
     caution: float = 0.5
 
     def evaluate(self, model: Model, verifier: str = "auto") -> Evaluation:
