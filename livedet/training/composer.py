@@ -52,8 +52,17 @@ class SceneComposer:
     """A scene source. It goes through its records in a shuffled order, again and again."""
 
     def __init__(
-        self, records: list[Record], window: Window, sizes: Sizes, mirror: bool, problems: Problems
+        self,
+        records: list[Record],
+        window: Window,
+        sizes: Sizes,
+        mirror: bool,
+        problems: Problems,
+        *,
+        plain: float = 0,
     ) -> None:
+        """A `plain` share of the scenes are only moved, and keep their colours and sharpness."""
+        self._plain = plain
         self._window = window
         self._sizes = sizes
         self._mirror = mirror
@@ -73,7 +82,8 @@ class SceneComposer:
         matrix = self._random_placement(scene, rng)
         instances = [_moved(instance, matrix, (width, height)) for instance in scene.instances]
         picture = warp(scene.picture, matrix, (width, height), cv2.BORDER_REPLICATE)
-        picture = degrade(recolour(picture, rng, 0.6, GREY), rng, 0.4)
+        if not self._plain or rng.random() >= self._plain:
+            picture = degrade(recolour(picture, rng, 0.6, GREY), rng, 0.4)
         return Scene(picture, instances, scene.name)
 
     def _random_placement(self, scene: Scene, rng: np.random.Generator) -> Floats:

@@ -18,6 +18,7 @@ from livedet.training.validation import Validator
 VALIDATED = 60  # the fewest scenes to judge by; few pictures are augmented up to this
 MOST_VALIDATED = 400  # beyond which more tell little
 CROWDED = 0.9  # the quantile of the objects a picture that a model should be ready for
+PLAIN = 0.65  # of gentle scenes keep their colours
 FAMILIAR_CAUTION = 0.85  # one object will look much the same, but its surroundings will not
 
 
@@ -56,9 +57,13 @@ class Splits:
     def borrowed_scenes(self) -> SceneStream:
         return self._stream(self.borrowed, 3)
 
-    def _stream(self, records: list[Record], number: int) -> SceneStream:
+    def gentle_scenes(self, borrowed: bool = False) -> SceneStream:
+        """For linear heads, which cannot learn every light without losing some of the usual one."""
+        return self._stream(self.borrowed if borrowed else self.training, 4 + borrowed, PLAIN)
+
+    def _stream(self, records: list[Record], number: int, plain: float = 0) -> SceneStream:
         composer = SceneComposer(
-            records, self.plan.window, self.plan.sizes, self.mirror, self._problems
+            records, self.plan.window, self.plan.sizes, self.mirror, self._problems, plain=plain
         )
         return SceneStream(composer, self._settings.seed + number, self._settings.progress)
 

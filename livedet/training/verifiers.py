@@ -74,11 +74,11 @@ class _Pretrained(VerifierTrainer):
         self._scenes = max(int(scenes), FEWEST_HEAD_SCENES)
 
     def train(self, model: Model) -> Model:
-        return self._heads.learn(model, self._data.scenes, self._scenes)
+        return self._heads.learn(model, self._data.gentle_scenes(), self._scenes)
 
     def carry_over(self, verified: Model, final: Model) -> Model:
         scenes = int(self._data.borrowed_share * self._scenes) + 1
-        return self._heads.learn(final, self._data.borrowed_scenes(), scenes)
+        return self._heads.learn(final, self._data.gentle_scenes(borrowed=True), scenes)
 
 
 def _automatic(data: Splits, settings: Settings) -> VerifierTrainer:
