@@ -38,6 +38,7 @@ class Splits:
         self.labels = np.unique([one.label for record in records for one in record.objects])
         symmetric = len(self.labels) < 2 and not dataset.pose
         self.mirror = symmetric if settings.mirror is None else settings.mirror
+        self.has_crops = any(record.crop for record in records)
         self.borrowed_share = len(self.borrowed) / len(self.training)
         counts = [len(record.objects) for record in records if record.objects]
         self.crowd = float(np.quantile(counts, CROWDED))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from livedet.errors import import_extra
+from livedet.errors import LivedetError, import_extra
 from livedet.model.model import Model
 from livedet.pretrained.fetching import OfflineError
 from livedet.pretrained.mobilenet import load_backbone
@@ -67,6 +67,8 @@ class _Network(VerifierTrainer):
 class _Pretrained(VerifierTrainer):
     def __init__(self, data: Splits, settings: Settings) -> None:
         super().__init__(data, settings)
+        if data.has_crops:
+            raise LivedetError("the pretrained verifier needs whole pictures with boxes, not crops")
         self._heads = HeadTrainer(load_backbone(settings.pretrained), data.plan.sizes, data.crowd)
         self.enough_modes = None if data.plan.pose else PROPOSING_MODES
         fewest, most = HEAD_SCENES
@@ -82,7 +84,12 @@ class _Pretrained(VerifierTrainer):
 
 
 def _automatic(data: Splits, settings: Settings) -> VerifierTrainer:
-    """The other kinds need PyTorch, or keep descriptors of the training pictures."""
+    """The other kinds need PyTorch, or keep descriptors of the training pictures.
+
+    The pretrained one looks round an object too. Round a crop it would learn made-up surroundings.
+    """
+    if data.has_crops:
+        return VerifierTrainer(data, settings)
     try:
         return _Pretrained(data, settings)
     except OfflineError as error:

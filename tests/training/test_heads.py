@@ -2,6 +2,7 @@
 
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 from samples import message, run, sign_scene
@@ -65,6 +66,17 @@ def test_offline_it_says_so_once_and_says_what_it_read_before_it_trains(signs, t
     assert "2 classes: ring (15), triangle (15)" in lines[read + 2]
     assert any("held-out" in line for line in lines[read:])
     assert livedet.Model.load(tmp_path / "m.npz").verifier is None
+
+
+def test_crops_are_trained_without_it_as_their_surroundings_are_unknown(pretrained, tmp_path):
+    (tmp_path / "signs").mkdir()
+    for seed in range(12):
+        picture, (x0, y0, x1, y1), _ = sign_scene(seed, "ring")
+        cv2.imwrite(str(tmp_path / f"signs/{seed}.png"), picture[y0:y1, x0:x1])
+    settings = {"pretrained": pretrained, "effort": 0.2, "progress": False}
+    assert livedet.train(tmp_path, **settings).verifier is None
+    with pytest.raises(livedet.LivedetError, match="whole pictures"):
+        livedet.train(tmp_path, verifier="pretrained", **settings)
 
 
 @pytest.mark.parametrize(
