@@ -15,9 +15,9 @@ from livedet.arrays import Bytes, Floats, Integers, Numbers
 from livedet.errors import require
 from livedet.simd.convolution import TOP, Inputs, Outputs, aligned, rounded
 from livedet.simd.jit import Compiled, inner
+from livedet.simd.runs import MOST_WEIGHT
 from livedet.simd.vectors import LANES, Lanes, convert, load, maximum, store, view
 
-MOST_WEIGHT = (2**16 - 1) // TOP  # the sum of a filter's magnitudes
 WIDE = 64  # channels at once,
 NARROW = 32  # or so many, in a layer that has fewer
 FIRST_WEIGHT, FIRST_VALUE, CHANNELS, SIZE = range(4)  # the columns of `PackedChannels.table`

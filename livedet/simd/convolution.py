@@ -11,18 +11,17 @@ from numpy.typing import NDArray
 
 from livedet.arrays import Bytes, Floats, Integers, Numbers
 from livedet.errors import require
-from livedet.simd.jit import Compiled, inner, kernel
+from livedet.simd.jit import Compiled, inner
 from livedet.simd.products import INSTRUCTIONS, tile
+from livedet.simd.runs import TOP, plan_runs
 from livedet.simd.vectors import LANES, Lanes, convert, load, maximum, minimum, store
 
-TOP = 127  # the largest input to a convolution
 MIDDLE = 64  # stands for zero in inputs that have a sign
 MOST_FILTERS = 16384
-RUN_WEIGHT = 2**15 // TOP  # the most that a 16-bit sum's weights of one sign may add up to
 SITES = 8  # inputs multiplied at once
 NEVER = -1e9  # the bias of a filter that is only padding: far below any real answer
 # The columns of `PackedFilters.table`. A word is four bytes, and WORDS counts those of one row.
-FIRST_WORD, FIRST_FILTER, WIDTH, ROWS, WORDS = range(5)
+FIRST_VECTOR, FIRST_FILTER, WIDTH, ROWS, WORDS = range(5)
 
 
 @dataclass(frozen=True)
@@ -63,8 +62,8 @@ class Filters:
 class PackedFilters(NamedTuple):
     """The filters of several layers, laid out for `convolve`."""
 
-    weights: Integers  # for each layer (block of 16 filters, word, filter)
-    run_ends: Bytes  # for each layer (block, word); see `products`
+    weights: Integers  # for each layer (block of 16 filters, word, filter), and any `Runs`
+    links: Integers  # one for each vector of those; see `Runs`
     scale: Floats
     bias: Floats
     table: Integers  # (layer, 5)
@@ -98,62 +97,40 @@ def aligned(values: Numbers) -> Numbers:
     return room[start : start + values.size]
 
 
-@kernel
-def _end_runs(weights: NDArray[np.int8], ends: Bytes) -> None:
-    """Mark where runs must end. `weights` is (block, word, 16-bit sum, the two of its weights)."""
-    blocks, words, sums, _ = weights.shape
-    positive = np.empty(sums, np.int32)
-    negative = np.empty(sums, np.int32)
-    for block in range(blocks):
-        first = 0  # of the run
-        word = 0
-        while word < words:
-            highest = 0
-            for i in range(sums):
-                if word == first:
-                    positive[i] = negative[i] = 0
-                for j in range(2):
-                    positive[i] += max(weights[block, word, i, j], 0)
-                    negative[i] -= min(weights[block, word, i, j], 0)
-                highest = max(highest, positive[i], negative[i])
-            if highest > RUN_WEIGHT:  # which one word alone never is
-                ends[block, word - 1] = 1
-                first = word
-            else:
-                word += 1
-        ends[block, words - 1] = 1
-
-
-def _run_ends(words: Integers) -> Bytes:
-    """(block, word), from a layer's (block, word, filter) weights."""
-    ends = np.zeros(words.shape[:2], np.uint8)
-    if INSTRUCTIONS.widen:
-        _end_runs(words.view(np.int8).reshape(*ends.shape, 2 * LANES, 2), ends)
-    return ends
+def _pack_weights(filters: Filters) -> tuple[Integers, Integers]:
+    """One layer's part of `PackedFilters.weights` and of its `links`."""
+    padding = (0, filters.width - len(filters))
+    flat = np.pad(filters.weights.reshape(len(filters), -1), (padding, (0, 0)))
+    words = np.ascontiguousarray(flat).view(np.int32)
+    blocks = words.reshape(filters.width // LANES, LANES, -1).transpose(0, 2, 1).copy()
+    vectors = blocks.reshape(-1, LANES)
+    if not INSTRUCTIONS.widen:
+        return vectors, np.zeros(len(vectors), np.int32)
+    runs = plan_runs(blocks)
+    links = np.pad(runs.links.ravel(), (0, len(runs.vectors)))
+    return np.concatenate([vectors, runs.vectors]), links
 
 
 def pack(layers: Sequence[Filters]) -> PackedFilters:
     weights: list[Integers] = []
-    run_ends: list[Bytes] = []
+    links: list[Integers] = []
     scale: list[Floats] = []
     bias: list[Floats] = []
     table = []
     for filters in layers:
         count, rows, columns, channels = filters.weights.shape
-        first_word = sum(map(len, run_ends))
+        first_vector = sum(map(len, links))
         first_filter = sum(map(len, bias))
-        table.append((first_word, first_filter, filters.width, rows, columns * channels // 4))
+        table.append((first_vector, first_filter, filters.width, rows, columns * channels // 4))
         padding = (0, filters.width - count)
-        flat = np.pad(filters.weights.reshape(count, -1), (padding, (0, 0)))
-        words = np.ascontiguousarray(flat).view(np.int32)
-        blocks = words.reshape(filters.width // LANES, LANES, -1).transpose(0, 2, 1).copy()
-        weights.append(blocks.ravel())
-        run_ends.append(_run_ends(blocks).ravel())
+        vectors, own_links = _pack_weights(filters)
+        weights.append(vectors)
+        links.append(own_links)
         scale.append(np.pad(filters.scale, padding))
         bias.append(np.pad(filters.bias, padding, constant_values=NEVER))
     return PackedFilters(
         weights=aligned(np.concatenate(weights)),
-        run_ends=np.concatenate(run_ends),
+        links=np.concatenate(links),
         scale=aligned(np.concatenate(scale)),
         bias=aligned(np.concatenate(bias)),
         table=np.array(table, np.int64),
@@ -191,14 +168,14 @@ def _sweep(sites: int, blocks: int) -> Compiled:
         """Apply `blocks` blocks of filters, from number `column` on, at every site."""
         data, starts, pitch = source
         weights = filters.weights
-        run_ends = filters.run_ends
+        links = filters.links
         rows = filters.table[layer, ROWS]
         words = filters.table[layer, WORDS]
-        offset = filters.table[layer, FIRST_WORD] + column // LANES * rows * words
+        offset = filters.table[layer, FIRST_VECTOR] + column // LANES * rows * words
         first_filter = filters.table[layer, FIRST_FILTER] + column
         for step in range(0, len(starts), sites):
             first = min(step, len(starts) - sites)  # the last tile overlaps the one before
-            sums = multiply(data, starts, first, weights, run_ends, offset, rows, words, pitch)
+            sums = multiply(data, starts, first, weights, links, offset, rows, words, pitch)
             for block in range(blocks):
                 scale = load(filters.scale, first_filter + block * LANES, LANES)
                 bias = load(filters.bias, first_filter + block * LANES, LANES)

@@ -2,14 +2,10 @@
 
 Inputs stay within 0 to 127. Then no instruction set saturates or minds their sign, and all of them
 give exactly the same sums.
-
-Without a dot-product instruction, widening each product to 32 bits is half of the work. So sums are
-kept in 16 bits through a *run* of words, which ends before any input could make one overflow.
 """
 
 import functools
 from collections.abc import Callable
-from itertools import chain
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -91,7 +87,7 @@ class Instructions(NamedTuple):
     lanes: int  # sums in a register
     registers: int  # that can hold sums at once
     step: DotProduct
-    # Where `step` keeps two 16-bit sums in each lane: what makes one of them at the end of a run.
+    # Where `step` keeps two 16-bit sums in each lane: what makes one of them as a run ends.
     widen: Callable[[IRBuilder, Value], Value] | None = None
 
 
@@ -118,7 +114,7 @@ class Column(NamedTuple):
     """Pointers for some filters of one block."""
 
     weights: Value
-    run_ends: Value  # a byte for each word, which is set if a run ends with it
+    links: Value  # see `Runs`
 
 
 def _join(builder: IRBuilder, parts: list[Value]) -> Value:
@@ -130,17 +126,71 @@ def _join(builder: IRBuilder, parts: list[Value]) -> Value:
     return parts[0]
 
 
-def _emit_widening(
-    builder: IRBuilder, using: Instructions, ends: list[Value], slots: list[tuple[Value, Value]]
-) -> None:
-    """If any of these runs ends, move the first of each pair of sums into the second."""
-    assert using.widen
-    ending = builder.icmp_unsigned("!=", functools.reduce(builder.or_, ends), I8(0))
-    with builder.if_then(ending, likely=False):  # so that the totals give up their registers
-        for run, total in slots:
-            sums = builder.load(run)
-            builder.store(builder.add(builder.load(total), using.widen(builder, sums)), total)
-            builder.store(sums.type(None), run)
+class _Sums:
+    """A register for each site and column. Dot-product instructions need no more."""
+
+    def __init__(
+        self,
+        builder: IRBuilder,
+        using: Instructions,
+        sites: int,
+        columns: list[Column],
+        last: Value,
+    ) -> None:
+        """`last` is the number of the last word."""
+        self._builder = builder
+        self._using = using
+        self._columns = columns
+        self._register = ir.VectorType(I32, using.lanes)
+        self.slots = self._totals = self._filled([self._register(None)] * len(columns), sites)
+
+    def vectors(self, number: Value) -> list[Value]:
+        """Each column's part of the vector that is so many after its first."""
+        at = self._builder.mul(number, I64(LANES))
+        return [read(self._builder, one.weights, at, self._register) for one in self._columns]
+
+    def after_word(self, number: Value) -> None:
+        pass
+
+    def totals(self) -> list[list[Value]]:
+        return [list(map(self._builder.load, slots)) for slots in self._totals]
+
+    def _filled(self, values: list[Value], sites: int) -> list[list[Value]]:
+        allot = functools.partial(cgutils.alloca_once_value, self._builder)
+        return [list(map(allot, values)) for _ in range(sites)]
+
+
+class _RunSums(_Sums):
+    """The registers hold 16-bit sums, which join the totals as runs end. It is of one block."""
+
+    def __init__(
+        self,
+        builder: IRBuilder,
+        using: Instructions,
+        sites: int,
+        columns: list[Column],
+        last: Value,
+    ) -> None:
+        super().__init__(builder, using, sites, columns, last)
+        first_run = self._link(last)
+        self.slots = self._filled(self.vectors(first_run), sites)
+        self._totals = self._filled(self.vectors(builder.sub(first_run, I64(1))), sites)
+
+    def after_word(self, number: Value) -> None:
+        builder = self._builder
+        assert self._using.widen
+        link = self._link(number)
+        # Being unlikely, the totals give up their registers.
+        with builder.if_then(builder.icmp_unsigned("!=", link, I64(0)), likely=False):
+            offsets = self.vectors(link)
+            for slots, totals in zip(self.slots, self._totals, strict=True):
+                for slot, total, offset in zip(slots, totals, offsets, strict=True):
+                    widened = self._using.widen(builder, builder.load(slot))
+                    builder.store(builder.add(builder.load(total), widened), total)
+                    builder.store(offset, slot)
+
+    def _link(self, word: Value) -> Value:
+        return self._builder.zext(read(self._builder, self._columns[0].links, word, I32), I64)
 
 
 def _emit_loop(
@@ -152,27 +202,18 @@ def _emit_loop(
 ) -> list[list[Value]]:
     """One register of sums for each site and column of filters, given a pointer to each."""
     rows, words, pitch = footprint
-    register = ir.VectorType(I32, using.lanes)
-
-    def zeroed() -> list[Value]:
-        return [cgutils.alloca_once_value(builder, register(None)) for _ in columns]
-
-    sums = [zeroed() for _ in sites]
-    totals = [zeroed() for _ in sites] if using.widen else sums
+    last = builder.sub(builder.mul(rows, words), I64(1))
+    sums = (_RunSums if using.widen else _Sums)(builder, using, len(sites), columns, last)
     with cgutils.for_range(builder, rows) as row, cgutils.for_range(builder, words) as word:
         input_at = builder.add(builder.mul(row.index, pitch), builder.mul(word.index, I64(4)))
         number = builder.add(builder.mul(row.index, words), word.index)
-        weight_at = builder.mul(number, I64(LANES))
-        weights = [read(builder, column.weights, weight_at, register) for column in columns]
-        for site, slots in zip(sites, sums, strict=True):
+        weights = sums.vectors(number)
+        for site, slots in zip(sites, sums.slots, strict=True):
             x = spread(builder, read(builder, site, input_at, I32), using.lanes)
             for slot, w in zip(slots, weights, strict=True):
                 builder.store(using.step(builder, builder.load(slot), x, w), slot)
-        if using.widen:
-            ends = [read(builder, column.run_ends, number, I8) for column in columns]
-            pairs = zip(chain(*sums), chain(*totals), strict=True)
-            _emit_widening(builder, using, ends, list(pairs))
-    return [[builder.load(slot) for slot in slots] for slots in totals]
+        sums.after_word(number)
+    return sums.totals()
 
 
 def emit_tile(
@@ -185,11 +226,13 @@ def emit_tile(
     """One vector of sums for each site and block, in as many loops as the registers need."""
     lanes = range(0, LANES, using.lanes)
     columns = [
-        Column(builder.gep(block.weights, [I64(lane)]), block.run_ends)
+        Column(builder.gep(block.weights, [I64(lane)]), block.links)
         for block in blocks
         for lane in lanes
     ]
     width = min(len(columns), max(using.registers // len(sites), 2))
+    if using.widen:  # each block has its own runs
+        width = min(width, len(lanes))
     height = using.registers // width
     sums: list[list[Value]] = [[] for _ in sites]
     for top in range(0, len(sites), height):
@@ -206,9 +249,9 @@ def emit_tile(
 def tile(sites: int, blocks: int) -> Compiled:
     """An operation that multiplies `sites` inputs by `blocks` blocks of 16 filters, in registers.
 
-    `multiply(source, starts, first, weights, run_ends, offset, rows, words, pitch)`: input i begins
+    `multiply(source, starts, first, weights, links, offset, rows, words, pitch)`: input i begins
     at byte `starts[first + i]` of `source`, and the last three are its `Footprint`. From `offset`
-    on, `run_ends` is (block, word), and `weights` holds a vector for each of those. It gives a
+    on, `links` is (block, word), and `weights` holds a vector for each of those. It gives a
     tuple of vectors, site by site.
     """
 
@@ -216,7 +259,7 @@ def tile(sites: int, blocks: int) -> Compiled:
         result = types.UniTuple(Vector(types.int32, LANES), sites * blocks)
 
         def emit(context: Any, builder: IRBuilder, *values: Value) -> Value:
-            source, starts, first, weights, run_ends, offset = values[:6]
+            source, starts, first, weights, links, offset = values[:6]
             footprint = Footprint(*values[6:])
             begins = [read(builder, starts, builder.add(first, I64(i)), I32) for i in range(sites)]
             inputs = [builder.gep(source, [begin]) for begin in begins]
@@ -225,7 +268,7 @@ def tile(sites: int, blocks: int) -> Compiled:
             for block in range(blocks):
                 begin = builder.add(offset, builder.mul(block_size, I64(block)))
                 own = builder.gep(weights, [builder.mul(begin, I64(LANES))])
-                filters.append(Column(own, builder.gep(run_ends, [begin])))
+                filters.append(Column(own, builder.gep(links, [begin])))
             sums = emit_tile(builder, INSTRUCTIONS, inputs, filters, footprint)
             return context.make_tuple(builder, result, sums)
 

@@ -27,7 +27,7 @@ def dot_product_tile():
     using = next(choice for choice in CHOICES if choice.name == "NEON dot")
     sites = [builder.gep(source, [I64(64 * i)]) for i in range(8)]
     footprint = Footprint(count, count, count)
-    total, *others = emit_tile(builder, using, sites, [Column(weights, source)], footprint)
+    total, *others = emit_tile(builder, using, sites, [Column(weights, weights)], footprint)
     for other in others:
         total = builder.xor(total, other)
     builder.ret(total)
