@@ -1,5 +1,6 @@
 """Deciding which observation belongs to which track."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from livedet.tracking.track import Track
 
 MATCH_GAIN = 3.0  # less its cost; a higher one would break a good match to make two poor ones
 LEAST_GAIN = 0.01
+FEW = 4  # tracks and observations, for which every assignment is tried
 
 
 class _Place(NamedTuple):
@@ -112,15 +114,27 @@ def _possible_pairs(
 
 
 def match(tracks: list[Track], seen: list[Observation], elapsed: float) -> dict[int, int]:
-    """For each track that was seen, the number of its observation, by the Hungarian method."""
+    """For each track that was seen, the number of its observation."""
     pairs = _possible_pairs(tracks, seen, elapsed)
     matched = dict(pairs.keys())
     if len(pairs) == len(set(matched.values())):  # nothing is contested
         return matched
-    from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
-
     gains = np.zeros((len(tracks), len(seen)))
     for numbers, pair in pairs.items():
         gains[numbers] = max(MATCH_GAIN - _cost(pair), LEAST_GAIN)
-    rows, columns = linear_sum_assignment(gains, maximize=True)
-    return {i: j for i, j in zip(rows.tolist(), columns.tolist(), strict=True) if gains[i, j] > 0}
+    return {i: j for i, j in _best_assignment(gains) if gains[i, j] > 0}
+
+
+def _best_assignment(gains: Floats) -> list[tuple[int, int]]:
+    """The rows and columns with the highest total, by the Hungarian method unless they are few."""
+    rows, columns = gains.shape
+    if max(rows, columns) > FEW:
+        from scipy.optimize import linear_sum_assignment  # an import that stalls ten frames
+
+        best_rows, best_columns = linear_sum_assignment(gains, maximize=True)
+        return list(zip(best_rows.tolist(), best_columns.tolist(), strict=True))
+    if rows > columns:
+        return sorted((i, j) for j, i in _best_assignment(gains.T))
+    table = gains.tolist()
+    choices = itertools.permutations(range(columns), rows)
+    return list(enumerate(max(choices, key=lambda own: sum(map(list.__getitem__, table, own)))))
