@@ -36,12 +36,10 @@ class Quota(NamedTuple):
 
     share: float
     breadth: float
-    windows: int = BLOCK**2  # of each that passes: the first so many are scored
 
     def widened(self, crowding: float) -> Quota:
         """For a frame with so many times the usual objects."""
-        ratio = crowding**0.5
-        return Quota(self.share * ratio, self.breadth * ratio, self.windows)
+        return Quota(self.share * crowding**0.5, self.breadth * crowding**0.5)
 
 
 NARROW = Quota(0.04, 0.48)  # for searches that are repeated: mining, and tracking
@@ -61,7 +59,6 @@ class _PackedBank(NamedTuple):
 class _Plan(NamedTuple):
     patches: Patches
     slots: Integers  # where each patch's windows start in the result, and where the last end
-    windows: int  # of a block
 
 
 class Scanner:
@@ -83,7 +80,7 @@ class Scanner:
 
     def scan(self, pyramid: Pyramid, patches: Patches, quota: Quota) -> Candidates:
         """The best mode, its margin and its box, for each window that passes the gate."""
-        plan = _Plan(patches, _allot(patches, *quota), quota.windows)
+        plan = _Plan(patches, _allot(patches, quota.share, quota.breadth))
         count = plan.slots[-1]
         found = Candidates(
             boxes=np.empty((count, 4), np.float32),
@@ -100,12 +97,12 @@ class Scanner:
 
 
 @kernel
-def _allot(patches: Patches, share: float, breadth: float, windows: int) -> Integers:
+def _allot(patches: Patches, share: float, breadth: float) -> Integers:
     slots = np.zeros(len(patches) + 1, np.int64)
     for i in range(len(patches)):
         blocks = patches[i, BLOCKS_ACROSS] * patches[i, BLOCKS_DOWN]
         passing = min(blocks, share * blocks + breadth * np.sqrt(blocks) + 1)
-        slots[i + 1] = slots[i] + windows * int(passing)
+        slots[i + 1] = slots[i] + BLOCK * BLOCK * int(passing)
     return slots
 
 
@@ -246,13 +243,13 @@ def _choose_blocks(keys: Integers, least_key: int, chosen: Integers) -> int:
 
 
 @kernel
-def _windows_of(blocks: Integers, each: int, across: int, pitch: int) -> Integers:
-    """The places among a patch's cells of so many of each block's windows, block after block."""
-    starts = np.empty(each * len(blocks), np.int32)
+def _windows_of(blocks: Integers, across: int, pitch: int) -> Integers:
+    """Their places among a patch's cells, block after block."""
+    starts = np.empty(BLOCK**2 * len(blocks), np.int32)
     for i in range(len(starts)):
-        block = blocks[i // each]
-        row = block // across * BLOCK + i % each // BLOCK
-        column = block % across * BLOCK + i % each % BLOCK
+        block = blocks[i // BLOCK**2]
+        row = block // across * BLOCK + i // BLOCK % BLOCK
+        column = block % across * BLOCK + i % BLOCK
         starts[i] = row * pitch + column * CHANNELS
     return starts
 
@@ -302,15 +299,15 @@ def _scan(job: Job, pyramid: Pyramid, bank: _PackedBank, plan: _Plan, found: Can
 
         keys = _score_blocks(bank, cells, pitch, down, across)
         first = plan.slots[task]
-        blocks = np.empty((plan.slots[task + 1] - first) // plan.windows, np.int32)
+        blocks = np.empty((plan.slots[task + 1] - first) // BLOCK**2, np.int32)
         blocks = blocks[: _choose_blocks(keys, bank.least_key, blocks)]
 
-        windows = Inputs(cells, _windows_of(blocks, plan.windows, across, pitch), pitch)
+        windows = Inputs(cells, _windows_of(blocks, across, pitch), pitch)
         own = Candidates(found.boxes[first:], found.margin[first:], found.mode[first:])
         _score_windows(bank, patch, windows, batch, own)
         lifted = keys.view(np.float32)
         for i in range(len(windows.starts)):
-            own.margin[i] += bank.gate_weight * (lifted[blocks[i // plan.windows]] - LIFT)
+            own.margin[i] += bank.gate_weight * (lifted[blocks[i // BLOCK**2]] - LIFT)
         task = next_task(job)
 
 

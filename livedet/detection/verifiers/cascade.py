@@ -39,31 +39,15 @@ class Funnel(NamedTuple):
     """What each step of the cascade lets through."""
 
     quota: Quota
-    repeated_quota: Quota
     overlap: float  # windows with a higher IoU would end on the same object
     passed: float  # the most of the first stage's windows that go on, as a share
     apart: float  # two objects have a lower IoU than this,
     nested: float  # and neither has so much of its area in the other
 
 
-ALONE = Funnel(
-    quota=Quota(0.0, 3.8),
-    repeated_quota=NARROW,
-    overlap=0.5,
-    passed=0.18,
-    apart=0.45,
-    nested=0.85,
-)
-# A keypoint stage tells overlapping objects apart itself. It comes with a trained gate, which
-# places an object well enough that in video one window of a block will do.
-BEFORE_KEYPOINTS = Funnel(
-    quota=Quota(0.0, 2.0),
-    repeated_quota=NARROW._replace(windows=1),
-    overlap=0.4,
-    passed=0.28,
-    apart=0.6,
-    nested=1.01,
-)
+ALONE = Funnel(Quota(0.0, 3.8), overlap=0.5, passed=0.18, apart=0.45, nested=0.85)
+# A keypoint stage tells overlapping objects apart itself, and comes with a better gate.
+BEFORE_KEYPOINTS = Funnel(Quota(0.0, 2.0), overlap=0.4, passed=0.28, apart=0.6, nested=1.01)
 
 
 class Look(NamedTuple):
@@ -101,7 +85,7 @@ class NetworkCascade:
         self._funnel = BEFORE_KEYPOINTS if last else ALONE
         self.needs = ScanNeeds(
             quota=self._funnel.quota,
-            repeated_quota=self._funnel.repeated_quota,
+            repeated_quota=NARROW,
             windows_an_object=12,  # several land on each, and only a share of them goes on
             checks_expected=True,
         )
