@@ -15,11 +15,12 @@ from livedet.arrays import Bytes, Floats, Integers, Numbers
 from livedet.errors import require
 from livedet.simd.convolution import TOP, Inputs, Outputs, aligned, rounded
 from livedet.simd.jit import Compiled, inner
+from livedet.simd.processor import FEATURES
 from livedet.simd.runs import MOST_WEIGHT
 from livedet.simd.vectors import LANES, Lanes, convert, load, maximum, store, view
 
-WIDE = 64  # channels at once,
-NARROW = 32  # or so many, in a layer that has fewer
+NARROW = 32  # channels at once, in a layer that has few,
+WIDE = 64 if "avx512bw" in FEATURES else NARROW  # and in others; more would not fit the registers
 FIRST_WEIGHT, FIRST_VALUE, CHANNELS, SIZE = range(4)  # the columns of `PackedChannels.table`
 
 
@@ -154,8 +155,8 @@ def _depthwise(width: int) -> Compiled:
     return inner(sweep)
 
 
-_wide = _depthwise(WIDE)
 _narrow = _depthwise(NARROW)
+_wide = _depthwise(WIDE) if WIDE > NARROW else _narrow
 
 
 @inner
