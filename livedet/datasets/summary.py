@@ -78,16 +78,30 @@ def _warnings(records: Sequence[Record], labels: Counter[str]) -> list[str]:
             f"so they are two classes{others}"
         )
 
-    learnt = {one.label for record in records if record.split != "test" for one in record.objects}
-    if learnt and (unlearnt := sorted(labels.keys() - learnt)):
-        others = f" and {len(unlearnt) - 1:,} more" if len(unlearnt) > 1 else ""
-        lines.append(f"warning: only the test split has the class {unlearnt[0]!r}{others}")
+    lines += _unlearnt(records)
 
     if incomplete := sum(not record.complete for record in records):
         lines.append(
             f"warning: no background is taken from {_count(incomplete, 'picture')} "
             "with an object that could not be read"
         )
+    return lines
+
+
+def _unlearnt(records: Sequence[Record]) -> list[str]:
+    """The validation split is learnt from only when it is all that there is."""
+    labels: dict[str, set[str]] = defaultdict(set)
+    for record in records:
+        labels[record.split].update(one.label for one in record.objects)
+    learnt = labels[""] | labels["train"] or labels["val"]
+    lines = []
+    for split, known in (("val", learnt), ("test", learnt | labels["val"])):
+        if learnt and (unlearnt := sorted(labels[split] - known)):
+            others = f" and {len(unlearnt) - 1:,} more" if len(unlearnt) > 1 else ""
+            lines.append(
+                f"warning: only the {split} split has the class {unlearnt[0]!r}{others}, "
+                "which will not be learnt"
+            )
     return lines
 
 

@@ -67,7 +67,7 @@ class Scope:
         if self.ignored:
             lines.append(f"ignored {counted(self.ignored, 'region')} marked as crowd or difficult")
         if self.unknown_labels:
-            effect = "they count as wrong" if self.labels_count else "labels are not scored"
+            effect = "such objects count as wrong" if self.labels_count else "labels are not scored"
             lines.append(f"the model does not know {_named(self.unknown_labels)}, so {effect}")
         if not self.boxes_count:
             lines.append("these photos have no boxes, so each one's best detection is its object")

@@ -137,4 +137,5 @@ def _best_assignment(gains: Floats) -> list[tuple[int, int]]:
         return sorted((i, j) for j, i in _best_assignment(gains.T))
     table = gains.tolist()
     choices = itertools.permutations(range(columns), rows)
-    return list(enumerate(max(choices, key=lambda own: sum(map(list.__getitem__, table, own)))))
+    best = max(choices, key=lambda own: sum(table[i][j] for i, j in enumerate(own)))
+    return list(enumerate(best))

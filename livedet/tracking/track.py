@@ -103,8 +103,8 @@ class Track:
 
     @property
     def settled(self) -> bool:
-        seen_twice = self.hits > 1 and not self.age
-        return seen_twice and abs(self.velocity) <= self.settings.settled_speed * self.size
+        held = self.clear or (self.hits > 1 and not self.age)
+        return held and abs(self.velocity) <= self.settings.settled_speed * self.size
 
     @property
     def worth_keeping(self) -> bool:

@@ -36,7 +36,7 @@ def relevance(samples: Samples) -> Floats:
 
     With a few pictures a class, a classifier would otherwise learn their backgrounds by heart.
     """
-    usual = samples.cells.mean(0, dtype=np.float32)
+    usual = samples.cells.mean(0).astype(np.float32)
     agreement = np.zeros_like(usual)
     for label in np.unique(samples.label):
         own = samples.label == label

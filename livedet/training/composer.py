@@ -23,6 +23,7 @@ SHARPNESS = 1.5  # the smallest object keeps this many times the window's pixels
 LONGEST = 2048  # pixels
 GREY = 0.35  # of scenes, so that a model learns shape and does not lean on colour
 TURN = 5.0  # degrees, as a deviation
+THIN = 3.0  # a longer box is turned less, or it would grow much thicker than its object
 IN_FRAME = 0.75  # an object with less of its box in the picture is ignored
 MOSAIC = 4  # a crop's canvas is this many windows a side
 MASK_SIDE = 48  # pixels
@@ -90,7 +91,9 @@ class SceneComposer:
         size = np.array(scene.picture.shape[1::-1])
         target = size * rng.uniform(0.47, 0.53, 2)
         scale = np.exp(rng.normal(-0.02, 0.05))
-        degrees = rng.normal(0, TURN)
+        sides = extents(scene.boxes())
+        thinnest = (sides.max(1) / sides.min(1)).max(initial=THIN)
+        degrees = rng.normal(0, TURN) * THIN / thinnest
         if any(one.pose for one in scene.instances):
             degrees = 0  # a turn would change the pose
         mirror = self._mirror and rng.random() < 0.5

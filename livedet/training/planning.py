@@ -15,7 +15,7 @@ from livedet.training.settings import Settings
 from livedet.training.svm.plan import Plan
 
 CELL_RANGE = (64, 100)  # cells that an object of the usual shape covers
-LONGEST = 5.0  # the window's sides differ by no more than this ratio
+LONGEST = 15.0  # the window's sides differ by no more than this ratio
 CROP_SHARES = (0.06, 1.5)  # of a frame, for crops say nothing of their scenes
 FEWEST_EXAMPLES = 1500  # augmented ones, however few the objects;
 COPIES = 3  # so many more for each object,

@@ -28,7 +28,7 @@ class Ridge:
 
     def __init__(self, features: Bytes) -> None:
         self._features = features
-        self._mean = features.mean(0, dtype=np.float32)
+        self._mean = features.mean(0).astype(np.float32)
         length = features.shape[1]
         self._covariance = np.zeros((length, length), np.float32, "F")  # its upper triangle
         for first in range(0, len(features), CHUNK):

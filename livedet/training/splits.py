@@ -35,7 +35,8 @@ class Splits:
         self.plan = make_plan(self.training, dataset.pose, settings, sizes)
         self._settings = settings
         self._problems = dataset.problems
-        self.labels = np.unique([one.label for record in records for one in record.objects])
+        learnt = self.training + self.borrowed
+        self.labels = np.unique([one.label for record in learnt for one in record.objects])
         symmetric = len(self.labels) < 2 and not dataset.pose
         self.mirror = symmetric if settings.mirror is None else settings.mirror
         self.has_crops = any(record.crop for record in records)

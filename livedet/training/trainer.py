@@ -40,10 +40,13 @@ class Trained:
         figures = f"precision {precision:.2f}, recall {recall:.2f}, AP {self.figures['ap50']:.2f}"
         lines = self.skipped.summary()
         if self.held_out:
-            lines.append(f"on {self.held_out} held-out pictures: {figures}")
+            pictures = "picture" if self.held_out == 1 else "pictures"
+            lines.append(f"on altered copies of {self.held_out} held-out {pictures}: {figures}")
         else:
             lines.append(f"on the training pictures: {figures}")
-            lines.append("the set is too small to hold any out, so expect less on new pictures")
+            lines.append(
+                "its classes are too small to hold any out, so expect less on new pictures"
+            )
         if self.model.verifier and self.model.verifier.keeps_descriptors:
             lines.append(KEEPS_DESCRIPTORS)
         if 2 * precision * recall <= USELESS * (precision + recall):

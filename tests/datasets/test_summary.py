@@ -37,6 +37,6 @@ def test_it_warns_of_what_is_probably_a_slip(tmp_path):
     files["train/a.txt"] += "0 .1"
     assert [line for line in read(tmp_path, files).summary() if "warning" in line] == [
         "warning: 'Mug' and 'mug' are spelt differently, so they are two classes",
-        "warning: only the test split has the class 'Mug'",
+        "warning: only the test split has the class 'Mug', which will not be learnt",
         "warning: no background is taken from 1 picture with an object that could not be read",
     ]

@@ -8,7 +8,7 @@ from unittest.mock import Mock
 import cv2
 import numpy as np
 import pytest
-from samples import DATA, ROOT, hand, needs_data, run, sign_scene, write_signs
+from samples import DATA, ROOT, hand, needs_data, run, sign_scene, write_numbered_signs, write_signs
 
 import livedet
 from livedet.boxes import iou
@@ -206,3 +206,32 @@ def test_a_regressor_moves_loose_boxes_onto_their_objects(signs, sign_model):
         loose = (box + np.array([6, -5, 9, -2]))[None].astype(np.float32)
         gains.append(iou(regress_boxes(bank, build_pyramid(picture), loose), box) - iou(loose, box))
     assert np.mean(gains) > 0.05
+
+
+def test_long_thin_objects_are_found(tmp_path):
+    def bar(seed):
+        rng = np.random.default_rng(seed)
+        picture = clutter((400, 200), rng)
+        x, y = rng.integers(10, (140, 180)).tolist()
+        picture[y : y + 8, x : x + 240] = (0, 230, 255)
+        picture[y : y + 8, x : x + 240 : 20] = 0
+        return picture, np.array([x, y, x + 240, y + 8])
+
+    for seed in range(12):
+        picture, (x0, y0, x1, y1) = bar(seed)
+        cv2.imwrite(str(tmp_path / f"{seed}.png"), picture)
+        box = f"<xmin>{x0}</xmin><ymin>{y0}</ymin><xmax>{x1}</xmax><ymax>{y1}</ymax>"
+        note = f"<object><name>bar</name><bndbox>{box}</bndbox></object>"
+        (tmp_path / f"{seed}.xml").write_text(f"<annotation>{note}</annotation>")
+    detector = livedet.Detector(livedet.train(tmp_path, effort=0.3, progress=False))
+    fresh = map(bar, range(100, 120))
+    best = [iou(detector(picture).xyxy, box).max(initial=0) for picture, box in fresh]
+    assert np.mean(np.array(best) > 0.3) >= 0.85
+
+
+def test_a_class_that_only_the_validation_split_has_gets_a_warning(tmp_path, caplog):
+    write_numbered_signs(tmp_path / "train", 1, 12)
+    write_numbered_signs(tmp_path / "val", 2, 2, 100)
+    model = livedet.train(tmp_path, effort=0.2, progress=False)
+    assert "only the val split has the class '11'" in caplog.text
+    assert model.labels == ("10",)
