@@ -20,6 +20,7 @@ from livedet.training.network.embedding import ModeEmbedding
 from livedet.training.network.gate_samples import GateSamples, cut_gate_samples, tile_side
 from livedet.training.network.loss import gate_loss, stage_loss
 from livedet.training.network.module import GateNetwork, StageNetwork
+from livedet.training.network.precision import Muon
 from livedet.training.network.rounds import Round, Rounds, Stateful, batches, restore
 from livedet.training.network.samples import (
     FIRST_QUOTA,
@@ -51,7 +52,7 @@ class _Learner:
         self._batch = batch
         matrices = network.hidden_matrices()
         rest = [one for one in network.parameters() if id(one) not in map(id, matrices)]
-        self._muon = torch.optim.Muon(matrices, weight_decay=0.02, adjust_lr_fn="match_rms_adamw")
+        self._muon = Muon(matrices, weight_decay=0.02, adjust_lr_fn="match_rms_adamw")
         self._adam = torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
         self._typical = torch.zeros(0)  # inputs
 

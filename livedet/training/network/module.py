@@ -15,8 +15,8 @@ from livedet.model.layers import Convolution, Layer, Shape, Stepping
 from livedet.model.network import INPUT, INPUT_CHANNELS, Head, Network
 from livedet.model.verifiers import DIRECTIONS
 from livedet.pretrained.quantise import CROP, Coding, FloatLayer, quantise
-from livedet.simd.processor import FEATURES
 from livedet.training.network.architecture import GATE_FILTERS, Architecture
+from livedet.training.network.precision import FAST_BFLOAT16
 from livedet.training.network.tensors import crop_planes, measure_ranges
 
 CELL_MEAN = 32.0  # a HOG cell's bytes have about this mean, and this deviation
@@ -89,7 +89,7 @@ class PlainNetwork(nn.Module):
 
     def maps(self, inputs: Tensor) -> dict[int, Tensor]:
         """Every layer's output."""
-        bfloat16 = "avx512bf16" in FEATURES and self.training  # elsewhere it is slower
+        bfloat16 = FAST_BFLOAT16 and self.training
         maps = {INPUT: self.planes(inputs, torch.bfloat16 if bfloat16 else torch.float32)}
         with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
             for number, layer in enumerate(self.layers):
