@@ -17,6 +17,7 @@ BLOCK = 2  # the gate scores BLOCK x BLOCK windows at once
 MOST_CELLS = 64  # along a window
 MOST_GATE_LAYERS = 8
 NO_FLOOR = -64.0  # under any margin
+USUAL_VOTE_OVERLAP = 0.3
 
 
 class Window(NamedTuple):
@@ -100,6 +101,7 @@ class Bank:
     gate: Gate
     boxes: Boxes  # (modes, 4): each mode's object, in a window that runs 0 to 1
     box_regressor: BoxRegressor | None = None
+    vote_overlap: float = USUAL_VOTE_OVERLAP  # windows with this IoU with a box vote for it
 
     def __post_init__(self) -> None:
         self._check_window()
@@ -133,6 +135,7 @@ class Bank:
         require(self.boxes.shape == (len(self.mixing), 4), "it needs one box for each mode")
         sound = np.abs(self.boxes).max() < 4 and extents(self.boxes).min() > 1e-3
         require(sound, "a mode's box is out of range")
+        require(0 < self.vote_overlap < 1, "its vote overlap is out of range")
         if self.box_regressor is not None:
             weights, bias = self.box_regressor
             fitting = weights.shape == (self.window.pooled_length, 4) and bias.shape == (4,)

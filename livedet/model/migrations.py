@@ -65,6 +65,7 @@ def _from_1_to_2(arrays: Arrays, document: str) -> None:
     if document != "model":
         return
     _put(arrays, "model", white_balance=False)
+    _put(arrays, "model.bank", vote_overlap=0.3)
     arrays.pop("model.bank.refit.kind", None)
     _rename(arrays, "model.bank.gate_components", "model.bank.gate.layers.0")
     _rename(arrays, "model.bank.gate_mixing", "model.bank.gate.layers.1")

@@ -94,6 +94,7 @@ BANK = Record(
     Field("gate", GATE),
     Field("boxes", Array(np.float32, 2)),
     Field("refit", Maybe(BOX_REGRESSOR), attribute="box_regressor"),
+    Field("vote_overlap", REAL),
 )
 MODES = Record(
     Modes,

@@ -16,7 +16,7 @@ MOST_OBJECTS = 4  # from one scene
 TRIES = 8  # for each object
 SHIFT = 0.12  # how far off the bank's boxes are, as a deviation in their extents
 LOG_ZOOM = (-0.05, 0.2)  # and the mean and deviation of their size
-PENALTY = 0.5  # the ridge's, over the cells' variance
+PENALTY = 3.0  # the ridge's, over the cells' variance
 
 
 def train_box_regressor(stream: SceneStream, bank: Bank, effort: float) -> BoxRegressor | None:

@@ -9,7 +9,7 @@ from livedet.boxes import Boxes, extents, sizes
 from livedet.datasets.records import Record
 from livedet.features.colour import NO_COLOUR, opponent_palette
 from livedet.features.hog import CELL
-from livedet.model.bank import Window
+from livedet.model.bank import USUAL_VOTE_OVERLAP, Window
 from livedet.model.sizes import Sizes
 from livedet.training.settings import Settings
 from livedet.training.svm.plan import Plan
@@ -21,10 +21,24 @@ FEWEST_EXAMPLES = 1500  # augmented ones, however few the objects;
 COPIES = 3  # so many more for each object,
 MOST_EXAMPLES = 40_000  # up to this
 COST = 0.6  # the SVM's C
+CROWDED = 0.9  # the quantile of the objects a picture that a model should be ready for
+LONE_VOTE_OVERLAP = 0.2
 
 
 def _boxes(records: list[Record]) -> Boxes:
     return np.array([one.box for record in records for one in record.objects])
+
+
+def crowd_of(records: list[Record]) -> float:
+    """The objects in one of the fuller pictures."""
+    counts = [len(record.objects) for record in records if record.objects]
+    return float(np.quantile(counts, CROWDED))
+
+
+def choose_vote_overlap(records: list[Record]) -> float:
+    """Windows further off may vote for an object that has no neighbours. Crops do not tell."""
+    lone = crowd_of(records) <= 1 and not any(record.crop for record in records)
+    return LONE_VOTE_OVERLAP if lone else USUAL_VOTE_OVERLAP
 
 
 def choose_window(records: list[Record]) -> Window:
@@ -80,4 +94,5 @@ def make_plan(
         rounds=6,
         mining_modes=128,
         context=3 * window.border,
+        vote_overlap=choose_vote_overlap(records),
     )

@@ -8,7 +8,7 @@ from livedet.errors import LivedetError
 from livedet.model.sizes import Sizes
 from livedet.training.composer import SceneComposer
 from livedet.training.holdout import hold_out
-from livedet.training.planning import make_plan
+from livedet.training.planning import crowd_of, make_plan
 from livedet.training.settings import Settings
 from livedet.training.stream import SceneStream
 from livedet.training.svm.bank_trainer import gather_examples
@@ -17,7 +17,6 @@ from livedet.training.validation import Validator
 
 VALIDATED = 60  # the fewest scenes to judge by; few pictures are augmented up to this
 MOST_VALIDATED = 400  # beyond which more tell little
-CROWDED = 0.9  # the quantile of the objects a picture that a model should be ready for
 PLAIN = 0.65  # of gentle scenes keep their colours
 FAMILIAR_CAUTION = 0.85  # one object will look much the same, but its surroundings will not
 
@@ -41,8 +40,7 @@ class Splits:
         self.mirror = symmetric if settings.mirror is None else settings.mirror
         self.has_crops = any(record.crop for record in records)
         self.borrowed_share = len(self.borrowed) / len(self.training)
-        counts = [len(record.objects) for record in records if record.objects]
-        self.crowd = float(np.quantile(counts, CROWDED))
+        self.crowd = crowd_of(records)
         self.scenes = self._stream(self.training, 0)
 
     def validator(self, familiar: bool) -> Validator:

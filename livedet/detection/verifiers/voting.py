@@ -13,7 +13,6 @@ from livedet.model.skeleton import NO_SKELETON
 
 APART = 0.3  # two objects have a lower IoU than this
 NESTED = 0.65  # and neither has so much of its area in the other
-AGREEING = 0.3  # windows that overlap a box this much vote for it
 TEMPERATURE = 0.3  # a window with this much less margin has 1/e of the vote
 VOTERS = 20  # windows that take part, for each one that may be kept
 QUOTA = Quota(0.0, 4.8)  # a window needs its neighbours' votes, in every frame alike
@@ -31,7 +30,7 @@ class Voting:
         boxes, margin, _ = candidates.take(best_first(candidates.margin)[: VOTERS * budget])
         floor = request.floor - TEMPERATURE * np.log(VOTERS)  # about the most that votes add
         best = suppress_overlaps(boxes, margin, budget, APART, nested=NESTED, floor=floor)
-        boxes, margin = vote(boxes, margin, best, AGREEING, TEMPERATURE)
+        boxes, margin = vote(boxes, margin, best, self._bank.vote_overlap, TEMPERATURE)
         boxes = regress_boxes(self._bank, pyramid, boxes)
         kept = suppress_overlaps(boxes, margin, budget, APART, nested=NESTED)
         return Verified(boxes, margin).take(kept)

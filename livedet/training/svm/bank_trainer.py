@@ -104,6 +104,7 @@ class BankTrainer:
             mixing=mixing,
             gate=Gate(derive_gate(filters, bias, samples, window.border)),
             boxes=mode_boxes(self.svm, self.examples, modes),
+            vote_overlap=self._plan.vote_overlap,
         )
 
     def model(self, modes: Indices) -> Model:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from livedet.features.colour import Palette
-from livedet.model.bank import Window
+from livedet.model.bank import USUAL_VOTE_OVERLAP, Window
 from livedet.model.features import FeatureSettings
 from livedet.model.sizes import Sizes
 
@@ -23,3 +23,4 @@ class Plan:
     mining_modes: int  # detectors whose mistakes are sought, in a round
     context: int  # cells by which a mask grows; with few, any patch of the right texture passes
     features: FeatureSettings = field(default_factory=FeatureSettings)
+    vote_overlap: float = USUAL_VOTE_OVERLAP
