@@ -12,24 +12,39 @@ from livedet.cli.signals import catching_signals
 from livedet.detection.detector import Detector
 from livedet.drawing.annotate import draw
 from livedet.errors import LivedetError
+from livedet.io.frames import MIN_SIDE
 from livedet.io.video.source import Source
 from livedet.io.video.window import Window
 from livedet.pipeline.finding import USUAL, Method
 from livedet.pipeline.outputs import Outputs
 from livedet.pipeline.process import Outcome, process
+from livedet.simd.jit import has_compiled
 from livedet.tracking.tracker import Tracker
+
+FAINT = 1e-6  # a threshold at which a model of any object finds something
 
 
 def warm_up(detector: Detector) -> None:
-    """Compile or load the kernels, by tracking and drawing two blank frames."""
-    frame = np.zeros((64, 64, 3), np.uint8)
+    """Compile or load every kernel, by tracking and drawing rendered hands, or any faint object."""
+    from livedet.synthetic.clip import demo_clip
+
     anything = copy.copy(detector)
-    anything.threshold = 0
+    anything.threshold = min(detector.threshold, FAINT)
     anything.min_size = None
     anything.max_size = None
+    anything.max_detections = 2
     tracker = Tracker(anything)
-    for _ in range(2):
+    (still,) = demo_clip(1, (128, 96))
+    for shift in (0, 0, 1, 8, 8, 8, 8, 8):  # found, carried along, and sought where it changed
+        frame = np.roll(still, shift, 1)
         draw(frame, tracker(frame))
+
+
+def warm_up_if_first(detector: Detector) -> None:
+    """The first start compiles for every later command too, so that there is only one wait."""
+    detector(np.zeros((MIN_SIDE, MIN_SIDE), np.uint8))
+    if has_compiled():
+        warm_up(detector)
 
 
 def warm_up_for_live(detector: Detector) -> None:

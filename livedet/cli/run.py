@@ -175,7 +175,7 @@ def _method(request: Request) -> Method:
 
 
 def _run_one_source(request: Request) -> int:
-    from livedet.cli.playing import play, warm_up_for_live
+    from livedet.cli.playing import play, warm_up_for_live, warm_up_if_first
     from livedet.detection.detector import Detector
     from livedet.io.video.opening import open_source
     from livedet.io.video.sequence import is_pattern, numbered_files
@@ -211,6 +211,7 @@ def _run_one_source(request: Request) -> int:
             get_ready=lambda: warm_up_for_live(detector),
             rate=request.rate,
         )
+        warm_up_if_first(detector)
         return play(source, detector, outputs, window, _method(request))
 
 

@@ -59,9 +59,9 @@ class Coverage(NamedTuple):
             parts.append(everywhere)
         else:
             largest = OUTGROWS * sizes(search.areas).max(initial=0)
-            fitting = everywhere[
-                everywhere[:, CELL_SIDE] * window.span <= max(largest, self.smallest + 1)
-            ]
+            size = everywhere[:, CELL_SIDE] * window.span
+            fits = (size >= search.least_size) & (size <= max(largest, self.smallest + 1))
+            fitting = everywhere[fits]
             parts.append(cover_area(window, fitting, search.areas))
             parts.append(cover_objects(window, everywhere, near))
         return np.concatenate(parts)

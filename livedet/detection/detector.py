@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from livedet.arrays import Floats, Indices
-from livedet.boxes import NO_BOXES, Boxes, best_iou, clipped, extents, sizes
+from livedet.boxes import best_iou, clipped, extents, sizes
 from livedet.detection.coverage import Coverage
 from livedet.detection.detections import Detections
 from livedet.detection.following import separate
@@ -164,18 +164,18 @@ class Detector:
         firm = followed.margin >= self._margin_at(FIRM)
         lost = search.expected[~firm]
         objects = followed
-        if search.everywhere or len(search.areas) or len(search.small_areas) or len(lost):
-            rest = search._replace(expected=lost, near=lost)
-            objects = followed.joined(self._scan_and_verify(pyramid, rest, followed.boxes[firm]))
+        if search.scans or len(lost):
+            known = np.concatenate([search.known, followed.boxes[firm]])
+            rest = search._replace(expected=lost, near=lost, known=known)
+            objects = followed.joined(self._scan_and_verify(pyramid, rest))
         if len(objects.boxes) == 1:
             return objects
         return objects.take(separate(objects, len(followed.boxes), self._margin_at(DISTINCT)))
 
-    def _scan_and_verify(
-        self, pyramid: Pyramid, search: Search, known: Boxes = NO_BOXES
-    ) -> Verified:
+    def _scan_and_verify(self, pyramid: Pyramid, search: Search) -> Verified:
         """Once, and again with a larger budget of windows for as long as that turns up a crowd."""
         needs = self._verifier.needs
+        known = search.known
         patches = self._patches(pyramid, search)
         budget = budget_for(patches)
         quota = needs.repeated_quota if search.repeated else needs.quota

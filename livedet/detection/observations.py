@@ -14,7 +14,9 @@ class Search(NamedTuple):
 
     everywhere: bool = True
     areas: Boxes = NO_BOXES  # if not everywhere: for any object that could reach into these
+    least_size: float = 0.0  # of those, in pixels
     small_areas: Boxes = NO_BOXES  # for objects under the usual sizes, whether everywhere or not
+    known: Boxes = NO_BOXES  # objects that need no finding; only for a model with keypoints
     expected: Boxes = NO_BOXES  # where objects should be, which is always checked
     keypoints: Keypoints = NO_KEYPOINTS  # theirs, from which a model that has them follows each
     near: Boxes = NO_BOXES  # those of them that may have strayed, in place or in size
@@ -22,8 +24,21 @@ class Search(NamedTuple):
     least_new_evidence: float = 0.0  # and so may these be, unless they were expected
     repeated: bool = False  # the last frames were searched too, so a narrower gate will do
 
+    @property
+    def scans(self) -> bool:
+        """Whether it looks for new objects."""
+        return self.everywhere or len(self.areas) + len(self.small_areas) > 0
+
 
 FULL_SEARCH = Search()
+
+
+def moved_box(box: Boxes, step: complex) -> Boxes:
+    return box + np.array([step.real, step.imag] * 2, np.float32)
+
+
+def moved_keypoints(keypoints: Floats, step: complex) -> Floats:
+    return keypoints + np.array([step.real, step.imag, 0], np.float32)
 
 
 class Observation(NamedTuple):
@@ -36,6 +51,11 @@ class Observation(NamedTuple):
     mask: Bytes
     keypoints: Floats
     shape_scores: Floats = np.zeros(0, np.float32)
+
+    def moved(self, step: complex) -> Observation:
+        """By so many pixels across and down."""
+        box = moved_box(self.box, step)
+        return self._replace(box=box, keypoints=moved_keypoints(self.keypoints, step))
 
 
 class Observations(NamedTuple):

@@ -1,5 +1,6 @@
 """Scoring the whole bank at every position and scale, behind its gate."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from livedet.simd.convolution import (
     convolve,
     pack,
 )
-from livedet.simd.jit import inner, kernel
+from livedet.simd.jit import allocating, inner, kernel
 from livedet.simd.threadpool import Job, first_task, next_task, run_tasks
 from livedet.simd.vectors import LANES, largest, load, maximum, view
 
@@ -36,10 +37,11 @@ class Quota(NamedTuple):
 
     share: float
     breadth: float
+    behind: float = math.inf  # the most by which a block's score may trail its neighbours'
 
     def widened(self, crowding: float) -> Quota:
         """For a frame with so many times the usual objects."""
-        return Quota(self.share * crowding**0.5, self.breadth * crowding**0.5)
+        return self._replace(share=self.share * crowding**0.5, breadth=self.breadth * crowding**0.5)
 
 
 NARROW = Quota(0.04, 0.48)  # for searches that are repeated: mining, and tracking
@@ -59,6 +61,7 @@ class _PackedBank(NamedTuple):
 class _Plan(NamedTuple):
     patches: Patches
     slots: Integers  # where each patch's windows start in the result, and where the last end
+    behind: float  # see `Quota`
 
 
 class Scanner:
@@ -80,7 +83,7 @@ class Scanner:
 
     def scan(self, pyramid: Pyramid, patches: Patches, quota: Quota) -> Candidates:
         """The best mode, its margin and its box, for each window that passes the gate."""
-        plan = _Plan(patches, _allot(patches, quota.share, quota.breadth))
+        plan = _Plan(patches, _allot(patches, quota.share, quota.breadth), quota.behind)
         count = plan.slots[-1]
         found = Candidates(
             boxes=np.empty((count, 4), np.float32),
@@ -120,7 +123,7 @@ def _close_up(found: Candidates) -> int:
     return count
 
 
-@kernel
+@allocating
 def _grid(rows: int, columns: int, pitch: int, step: int) -> Integers:
     """The places of so many sites, row after row."""
     starts = np.empty(rows * columns, np.int32)
@@ -137,7 +140,7 @@ class _Batch(NamedTuple):
     margins: Outputs
 
 
-@kernel
+@allocating
 def _make_batch(table: Integers) -> _Batch:
     rank = table[COMPONENTS, WIDTH]
     modes = table[MIXING, WIDTH]
@@ -181,7 +184,7 @@ def _best_mode(margins: Outputs, window: int, modes: int) -> int:
     return mode
 
 
-@kernel
+@allocating
 def _score_blocks(bank: _PackedBank, cells: Bytes, pitch: int, down: int, across: int) -> Integers:
     """Run the gate over a patch. Returns each block's key."""
     table = bank.filters.table
@@ -242,7 +245,23 @@ def _choose_blocks(keys: Integers, least_key: int, chosen: Integers) -> int:
     return count
 
 
-@kernel
+@inner
+def _keep_peaks(scores: Floats, across: int, behind: float, blocks: Integers) -> int:
+    """Move to the front those of the blocks that no neighbour beats by much, and count them."""
+    down = len(scores) // across
+    count = 0
+    for block in blocks:
+        row, column = divmod(block, across)
+        best = scores[block]
+        for y in range(max(row - 1, 0), min(row + 2, down)):
+            for x in range(max(column - 1, 0), min(column + 2, across)):
+                best = max(best, scores[y * across + x])
+        blocks[count] = block
+        count += best - scores[block] <= behind
+    return count
+
+
+@allocating
 def _windows_of(blocks: Integers, across: int, pitch: int) -> Integers:
     """Their places among a patch's cells, block after block."""
     starts = np.empty(BLOCK**2 * len(blocks), np.int32)
@@ -301,11 +320,12 @@ def _scan(job: Job, pyramid: Pyramid, bank: _PackedBank, plan: _Plan, found: Can
         first = plan.slots[task]
         blocks = np.empty((plan.slots[task + 1] - first) // BLOCK**2, np.int32)
         blocks = blocks[: _choose_blocks(keys, bank.least_key, blocks)]
+        lifted = keys.view(np.float32)
+        blocks = blocks[: _keep_peaks(lifted, across, plan.behind, blocks)]
 
         windows = Inputs(cells, _windows_of(blocks, across, pitch), pitch)
         own = Candidates(found.boxes[first:], found.margin[first:], found.mode[first:])
         _score_windows(bank, patch, windows, batch, own)
-        lifted = keys.view(np.float32)
         for i in range(len(windows.starts)):
             own.margin[i] += bank.gate_weight * (lifted[blocks[i // BLOCK**2]] - LIFT)
         task = next_task(job)

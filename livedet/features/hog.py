@@ -14,7 +14,7 @@ from livedet.boxes import Boxes
 from livedet.features.colour import Palette, colour_of
 from livedet.features.pyramid import Grid, Pixels, Pyramid, grid_of, resample
 from livedet.simd.convolution import TOP
-from livedet.simd.jit import inner, kernel
+from livedet.simd.jit import allocating, inner, kernel
 from livedet.simd.vectors import (
     LANES,
     Lanes,
@@ -70,7 +70,7 @@ class Workspace(NamedTuple):
     energies: Floats  # the last two rows of cells' energies, then two rows of blocks' gains
 
 
-@kernel
+@allocating
 def make_workspace(columns: int) -> Workspace:
     """Enough for grids of up to so many columns."""
     pitch = (columns + 3) * CELL + 2 * LANES

@@ -1,4 +1,4 @@
-"""The two decorators through which every loop is compiled."""
+"""The decorators through which every loop is compiled."""
 
 import contextlib
 import logging
@@ -9,6 +9,7 @@ import numba
 from numba.core import event
 
 from livedet.simd.cache import KernelCache
+from livedet.simd.linking import PartCompiler
 
 Compiled = Callable[..., Any]
 _njit: Any = numba.njit  # its stub lacks the options that shorten compiling
@@ -32,7 +33,13 @@ class _Announcer(event.Listener):
         pass
 
 
-event.register("numba:compile", _Announcer())
+_announcer = _Announcer()
+event.register("numba:compile", _announcer)
+
+
+def has_compiled() -> bool:
+    """Whether this process has needed a kernel that was not on disk."""
+    return _announcer.said
 
 
 def kernel(function: Callable[..., Any]) -> Compiled:
@@ -45,7 +52,18 @@ def kernel(function: Callable[..., Any]) -> Compiled:
 
 def inner(function: Callable[..., Any]) -> Compiled:
     """Compile a part of a kernel. It counts no references, so it cannot make or return arrays."""
-    compiled = _njit(function, no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
+    return _part(function, _nrt=False)
+
+
+def allocating(function: Callable[..., Any]) -> Compiled:
+    """Compile a part of a kernel that makes arrays."""
+    return _part(function, _nrt=True)
+
+
+def _part(function: Callable[..., Any], **options: bool) -> Compiled:
+    compiled = _njit(
+        function, no_cpython_wrapper=True, pipeline_class=PartCompiler, **options, **_OPTIONS
+    )
     get_call_template = compiled.get_call_template
 
     def without_literals(kinds: Any, named: Any) -> Any:

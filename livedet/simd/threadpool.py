@@ -126,6 +126,25 @@ def _poll(array: types.Array, index: types.Integer) -> Any:
 
 
 @inner
+def wait_for(job: Job, tasks: int) -> None:
+    """Until so many are done. Tasks are claimed in order, so one may wait for all before it."""
+    while _poll(job.progress, DONE) < tasks and not _poll(job.progress, FAILED):
+        pass
+
+
+@inner
+def choose_share(job: Job, taken: Integers, shares: int) -> int:
+    """One of so many shares of a step, each of which is a task. `taken` starts as two zeros.
+
+    The caller takes from the front and workers from the back, so that step after step, each finds
+    its data in its own cache.
+    """
+    if job.on_worker:
+        return shares - 1 - _increment(taken, 1)
+    return _increment(taken, 0)
+
+
+@inner
 def _claim(job: Job) -> int:
     task = _increment(job.progress, CLAIMED)
     if task < job.tasks:
@@ -135,8 +154,7 @@ def _claim(job: Job) -> int:
             if _poll(job.latest, 0) > job.number:
                 break
     else:
-        while _poll(job.progress, DONE) < job.tasks and not _poll(job.progress, FAILED):
-            pass
+        wait_for(job, job.tasks)
     return -1
 
 

@@ -13,9 +13,10 @@ from livedet.synthetic.skeleton import SHAPES, Pose
 SIZE = (640, 480)
 FRAMES = 160
 HOLD = 20  # frames for each shape, of which the last third lead into the next
+# The left hand is on the left, as in a mirror, so a forearm that lies flat points out of the frame.
 LOOKS = (
-    Look(tone=0.22, sleeve=5, cloth=(110, 70, 45)),
-    Look(left=True, tone=0.72, sleeve=6, cloth=(70, 70, 160), seed=1),
+    Look(left=True, tone=0.22, sleeve=5, cloth=(110, 70, 45)),
+    Look(tone=0.72, sleeve=6, cloth=(70, 70, 160), seed=1),
 )
 SHELF = (60, 75, 95)  # BGR
 PICTURE_FRAME = (50, 48, 45)

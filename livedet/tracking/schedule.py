@@ -10,7 +10,8 @@ from livedet.detection.observations import Search
 from livedet.tracking.change import CHANGED, area_of, changed_pixels, part_round
 from livedet.tracking.settings import ROUNDING, TrackerSettings
 from livedet.tracking.small import SmallSearch
-from livedet.tracking.tracks import Tracks, predict, predict_keypoints
+from livedet.tracking.track import Track
+from livedet.tracking.tracks import Tracks
 
 
 class Schedule:
@@ -25,11 +26,13 @@ class Schedule:
         self._small = SmallSearch(settings, frame_size, usual)
         self._since_full_scan = math.inf
         self._since_scan = math.inf
+        self._since_clear = math.inf  # since a clear object was shown,
+        self._clear_size = 0.0  # and the smallest one's size then
         self._scanned: Bytes  # the thumbnail at the last scan for new objects
         self._last: Bytes  # and in the last frame
 
     def search(self, thumbnail: Bytes, tracks: Tracks, elapsed: float) -> Search:
-        """Call it once for each frame."""
+        """For new objects. Call it once for each frame."""
         settings = self._settings
         alone = elapsed >= settings.sparse or self._since_scan == math.inf
         self._since_full_scan += elapsed
@@ -42,42 +45,52 @@ class Schedule:
         if everywhere:
             self._since_full_scan = 0
         elif due:
-            by = settings.busy_change if busy else CHANGED
-            areas = area_of(
-                self._unexplained(self._scanned, thumbnail, by, tracks), self._frame_size
-            )
+            areas = self._changed_area(thumbnail, tracks.alive, busy)
         else:
-            areas = self._sudden_area(thumbnail, tracks)
+            areas = self._sudden_area(thumbnail, tracks.alive)
         if due:
             self._since_scan = 0
             self._scanned = thumbnail
         self._last = thumbnail
-        sought = tracks.sought()
-        expected = predict(sought, elapsed)
+        size = self._recent_size(tracks.alive, elapsed)
+        sparing = busy or size > 0
         return Search(
             everywhere=everywhere,
             areas=areas,
-            small_areas=self._small.areas(thumbnail, tracks.alive, elapsed, due),
-            expected=expected,
-            keypoints=predict_keypoints(sought, elapsed),
-            near=expected[[not track.settled for track in sought]],
+            least_size=settings.least_share * size,
+            small_areas=self._small.areas(thumbnail, tracks.alive, elapsed, due, sparing=sparing),
             least_evidence=settings.continue_above if tracks.alive else settings.start_above,
             least_new_evidence=settings.start_above,
             repeated=not alone,
         )
 
-    def _unexplained(self, before: Bytes, after: Bytes, by: int, tracks: Tracks) -> Bytes:
-        """The pixels that have changed, but for those on a clear track."""
-        changed = changed_pixels(before, after, by)
-        for track in filter(lambda track: track.clear, tracks.alive):
-            reach = self._settings.own_change * track.size
-            changed[part_round(track.centre, reach, self._frame_size)] = 0
-        return changed
+    def _recent_size(self, tracks: list[Track], elapsed: float) -> float:
+        """Of the smallest of the clear objects that were last shown, or 0 if that is long ago."""
+        self._since_clear += elapsed
+        if clear := [track.size for track in tracks if track.shown and track.clear]:
+            self._since_clear = 0
+            self._clear_size = min(clear)
+        return self._clear_size if self._since_clear < self._settings.size_memory else 0
 
-    def _sudden_area(self, thumbnail: Bytes, tracks: Tracks) -> Boxes:
+    def _changed_area(self, thumbnail: Bytes, tracks: list[Track], busy: bool) -> Boxes:
+        """Where the picture has changed since the last scan, away from the clear tracks."""
+        settings = self._settings
+        changed = changed_pixels(
+            self._scanned, thumbnail, settings.busy_change if busy else CHANGED
+        )
+        self._erase(changed, [track for track in tracks if track.clear], settings.own_change)
+        return area_of(changed, self._frame_size)
+
+    def _sudden_area(self, thumbnail: Bytes, tracks: list[Track]) -> Boxes:
         """Where something has turned up since the last frame, in a view that is mostly still."""
-        changed = self._unexplained(self._last, thumbnail, self._settings.sudden_change, tracks)
-        least, most = self._settings.sudden_shares
+        settings = self._settings
+        changed = changed_pixels(self._last, thumbnail, settings.sudden_change)
+        self._erase(changed, [track for track in tracks if not track.age], settings.own_sudden)
+        least, most = settings.sudden_shares
         if least <= cv2.countNonZero(changed) / changed.size <= most:
             return area_of(changed, self._frame_size)
         return NO_BOXES
+
+    def _erase(self, changed: Bytes, tracks: list[Track], reach: float) -> None:
+        for track in tracks:
+            changed[part_round(track.centre, reach * track.size, self._frame_size)] = 0

@@ -21,15 +21,23 @@ class TrackerSettings:
     busy_change: int = 16  # when only a change of so many grey levels counts
     own_change: float = 0.9  # a change so near a track's centre is its own
     sparse: float = 0.14  # after so long a gap, a frame is scanned and judged as a single one is
-    sudden_change: int = 35  # grey levels from one frame to the next, which are scanned at once
+    sudden_change: int = 42  # grey levels from one frame to the next, which are scanned at once
     sudden_shares: tuple[float, float] = (0.003, 0.12)  # if they cover so much of the picture
+    own_sudden: float = 1.4  # and lie further than this from every track that is seen
+    least_share: float = 0.55  # of the last clear object's size; smaller ones wait for a full scan,
+    size_memory: float = 2.0  # until so long after that object has gone
     seek_for: float = 0.11  # a track unseen for longer is left to those scans, unless it is hidden
     clear_evidence: float = 1.5  # a track with more explains the changes near it
     settled_speed: float = 1.5  # a slower track is verified in place, with no scan round it
 
+    # Carrying an object along with no look by the detector. More is faster, and less exact.
+    carry_for: float = 0.25  # since the last look
+    carry_residual: float = 0.33  # the most by which a part may differ, over the object's contrast
+    carry_clearance: float = 1.0  # from a track that is not carried
+
     # The search for small objects. It is rationed in frame areas, and goes where the picture moves.
     idle_ration: float = 3.5  # a second, while nothing is followed
-    busy_ration: float = 0.15  # and while something is
+    busy_ration: float = 0.15  # and while something is, or was within `size_memory`
     busy_savings: float = 0.1  # the most that is then saved up; otherwise it is a whole frame
     most_at_once: float = 0.35  # in one frame
     least_motion: int = 4  # of a thumbnail's pixels that must have changed in a part

@@ -8,7 +8,7 @@ import numpy as np
 
 from livedet.arrays import Bytes, Floats, Strings
 from livedet.boxes import Boxes, inside
-from livedet.detection.observations import Observation
+from livedet.detection.observations import Observation, moved_box, moved_keypoints
 from livedet.tracking.choice import Choice
 from livedet.tracking.settings import USUAL_PERIOD, TrackerSettings
 
@@ -44,14 +44,6 @@ def _paced_gain(lags: tuple[float, float], elapsed: float, pace: float) -> float
     return at_rest + (moving - at_rest) * pace
 
 
-def _moved_box(box: Boxes, step: complex) -> Boxes:
-    return box + np.array([step.real, step.imag] * 2, np.float32)
-
-
-def _moved_keypoints(keypoints: Floats, step: complex) -> Floats:
-    return keypoints + np.array([step.real, step.imag, 0], np.float32)
-
-
 class Track:
     """A constant-velocity filter whose gains rise with the speed, as in the one-euro filter."""
 
@@ -64,6 +56,7 @@ class Track:
         self.age = 0.0  # the time since it was last seen
         self.occluder: Track | None = None  # behind which it is hidden
         self.hits = 1
+        self.last_seen = first
         self.box = first.box
         self._last_seen_at = self.centre
         self.velocity = 0j  # pixels a second, across and down
@@ -131,10 +124,10 @@ class Track:
         return self.velocity * min(elapsed, self.settings.max_extrapolation)
 
     def predict(self, elapsed: float) -> Boxes:
-        return _moved_box(self.box, self.step(elapsed))
+        return moved_box(self.box, self.step(elapsed))
 
     def predict_keypoints(self, elapsed: float) -> Floats:
-        return _moved_keypoints(self.keypoints, self.step(elapsed))
+        return moved_keypoints(self.keypoints, self.step(elapsed))
 
     def decide(self, alone: bool, handicap: float = 0) -> None:
         """Whether to show it. What has been sure gets the benefit of the doubt.
@@ -185,13 +178,14 @@ class Track:
             if abs(offset) > furthest:  # it would have come into view
                 step -= offset * (1 - furthest / abs(offset))
                 self.velocity = occluder.velocity
-        self.keypoints = _moved_keypoints(self.keypoints, step)
-        self.box = _moved_box(self.box, step)
+        self.keypoints = moved_keypoints(self.keypoints, step)
+        self.box = moved_box(self.box, step)
 
     def update(self, seen: Observation, elapsed: float, touching: bool) -> None:
         """The more it has moved, the less the past counts."""
         settings = self.settings
         self.hits += 1
+        self.last_seen = seen
         pace = self._update_keypoints(seen.keypoints, elapsed)
         pace = max(self._update_box(seen.box, elapsed, touching), pace)
         self._update_evidence(seen, elapsed)

@@ -9,12 +9,15 @@ from livedet.boxes import clipped
 from livedet.detection.detections import Detections
 from livedet.detection.detector import Detector
 from livedet.detection.masks import SIDE
+from livedet.detection.observations import Observation, Search
+from livedet.features.pyramid import Pyramid
 from livedet.io.frames import Frame
+from livedet.tracking.carrying import Carrier
 from livedet.tracking.change import is_cut, thumbnail
 from livedet.tracking.schedule import Schedule
 from livedet.tracking.settings import USUAL_PERIOD, TrackerSettings
 from livedet.tracking.track import State
-from livedet.tracking.tracks import Tracks
+from livedet.tracking.tracks import Tracks, predict, predict_keypoints
 
 SMALL = 0.6  # of the usual scan's smallest size: it seldom finds an object under this
 
@@ -37,6 +40,7 @@ class Tracker:
         self._frame_size = (-1, -1)  # like no frame's, so that the first one starts a scene
         self._thumbnail: Bytes
         self._schedule: Schedule
+        self._carrier = Carrier(self.settings)
 
     def __call__(self, frame: Frame, time: float | None = None) -> Detections:
         """`time` is in seconds; give it where frames are dropped, or are not 30 a second."""
@@ -51,8 +55,9 @@ class Tracker:
         if self._follow_scene(thumbnail(pyramid), (pyramid.width, pyramid.height), elapsed):
             elapsed = USUAL_PERIOD
         search = self._schedule.search(self._thumbnail, self._tracks, elapsed)
-        observations = self.detector.observe(pyramid, search)
-        self._tracks.update(observations.rows(), elapsed, alone=not search.repeated)
+        seen = self._observe(pyramid, search, elapsed)
+        self._tracks.update(seen, elapsed, alone=not search.repeated)
+        self._carrier.remember(pyramid, self._tracks.alive)
         shown = self._tracks.report(self._frame_size, self.detector.max_detections)
         return [track.state() for track in shown]
 
@@ -73,6 +78,25 @@ class Tracker:
             track_id=np.array([track.id for track in shown], np.intp),
             frame_size=frame_size,
         )
+
+    def _observe(self, pyramid: Pyramid, search: Search, elapsed: float) -> list[Observation]:
+        """What can be carried is, and the detector looks for the rest."""
+        tracks = self._tracks.sought()
+        # Only keypoints tell a neighbour from a second window on an object that is carried.
+        may_carry = search.repeated and (len(self.detector.skeleton) > 0 or not search.scans)
+        carried = self._carrier.carry(pyramid, tracks if may_carry else [], elapsed)
+        seen = list(carried.values())
+        sought = [track for track in tracks if track not in carried]
+        if not (sought or search.scans):
+            return seen
+        expected = predict(sought, elapsed)
+        search = search._replace(
+            known=np.array([one.box for one in seen], np.float32).reshape(-1, 4),
+            expected=expected,
+            keypoints=predict_keypoints(sought, elapsed),
+            near=expected[[not track.settled for track in sought]],
+        )
+        return seen + self.detector.observe(pyramid, search).rows()
 
     def _advance_clock(self, time: float | None) -> float:
         """Returns the seconds since the last frame."""

@@ -26,10 +26,11 @@ from livedet.model.verifiers import CascadeWeights
 
 FIRST_STAGE_FLOOR = -2.0  # the least margin that earns the second stage's time
 PASSED_ANYWAY = 4  # of the first stage's windows go on, beside a share of them
-REPEATED_SHARE = 0.4  # of those, in a search that the next frames will repeat
+REPEATED_SHARE = 0.25  # of those, in a search that the next frames will repeat
 GREY_BUDGET = 3  # without colour, the bank alone ranks objects lower among its windows
 AGREED = 0.8  # boxes with a higher IoU need only one last look
 RECOVERY = 1.5  # how much a later look can add to a margin
+REPEATED_RECOVERY = (0.5, 0.1)  # what is hoped for after each look, where more frames follow
 FOLLOWED_BIAS = 0.7  # looks that place their own crop settle where they score best
 KNOWN = 0.5  # a box with this IoU with an object that is found already is that one
 VOTING = 0.45  # looks with a higher IoU are averaged
@@ -39,15 +40,25 @@ class Funnel(NamedTuple):
     """What each step of the cascade lets through."""
 
     quota: Quota
+    repeated_quota: Quota
     overlap: float  # windows with a higher IoU would end on the same object
     passed: float  # the most of the first stage's windows that go on, as a share
     apart: float  # two objects have a lower IoU than this,
     nested: float  # and neither has so much of its area in the other
 
 
-ALONE = Funnel(Quota(0.0, 3.8), overlap=0.5, passed=0.18, apart=0.45, nested=0.85)
+ALONE = Funnel(Quota(0.0, 3.8), NARROW, overlap=0.5, passed=0.18, apart=0.45, nested=0.85)
 # A keypoint stage tells overlapping objects apart itself, and comes with a better gate.
-BEFORE_KEYPOINTS = Funnel(Quota(0.0, 2.0), overlap=0.4, passed=0.28, apart=0.6, nested=1.01)
+BEFORE_KEYPOINTS = Funnel(
+    Quota(0.0, 2.0), NARROW._replace(behind=0.5), overlap=0.4, passed=0.28, apart=0.6, nested=1.01
+)
+
+
+class Floors(NamedTuple):
+    """The least mean margins with which a window goes on."""
+
+    first: float  # after one look
+    second: float  # and after two
 
 
 class Look(NamedTuple):
@@ -85,7 +96,7 @@ class NetworkCascade:
         self._funnel = BEFORE_KEYPOINTS if last else ALONE
         self.needs = ScanNeeds(
             quota=self._funnel.quota,
-            repeated_quota=NARROW,
+            repeated_quota=self._funnel.repeated_quota,
             windows_an_object=12,  # several land on each, and only a share of them goes on
             checks_expected=True,
         )
@@ -127,7 +138,7 @@ class NetworkCascade:
 
         mirrored = look(self.second_stage, pyramid, boxes, self._weights.mirrors)
         summed = summed + mirrored.margin
-        floor = 2 * (request.floor - RECOVERY)
+        floor = 2 * self._floors(request).second
         kept = suppress_overlaps(mirrored.boxes, summed, len(boxes), AGREED, floor=floor)
         boxes = mirrored.boxes[kept]
 
@@ -164,13 +175,21 @@ class NetworkCascade:
         if len(request.known):
             ranks[best_iou(boxes, request.known) > KNOWN] = -np.inf
         most = known + PASSED_ANYWAY + int(self._funnel.passed * budget)
-        floor = min(FIRST_STAGE_FLOOR, request.floor - RECOVERY)
-        if request.repeated and self._keypoint_stage:  # what is tracked does not depend on this
+        if self._can_try_again(request):
             most = known + math.ceil(REPEATED_SHARE * (most - known))
-            floor = request.new_floor - RECOVERY
-        kept = suppress_overlaps(boxes, ranks, most, overlap, floor=floor)
+        kept = suppress_overlaps(boxes, ranks, most, overlap, floor=self._floors(request).first)
         kept = np.concatenate([np.arange(known), kept[kept >= known]])
         return boxes[kept], margin[kept]
+
+    def _can_try_again(self, request: Request) -> bool:
+        """With keypoints, what is tracked does not depend on these stages."""
+        return request.repeated and self._keypoint_stage is not None
+
+    def _floors(self, request: Request) -> Floors:
+        if self._can_try_again(request):
+            return Floors._make(request.new_floor - hope for hope in REPEATED_RECOVERY)
+        floor = request.floor - RECOVERY
+        return Floors(min(FIRST_STAGE_FLOOR, floor), floor)
 
     def _vote(self, last: Look, margin: Floats, kept: Indices) -> tuple[Boxes, Floats]:
         """Each kept object's box and mode scores, from all the looks that overlap it."""

@@ -17,7 +17,7 @@ from livedet.model.verifiers import FEATURES, KeypointWeights
 
 SCORE_SHARE = 0.4  # of an object's margin, which this stage gives
 RECOVERY = 1.1  # how much it can add to a margin,
-REPEATED_RECOVERY = 0.3  # and what is hoped for where the next frames give more chances
+REPEATED_RECOVERY = 0.0  # and what is hoped for where the next frames give more chances
 BOX_SHARE = 0.4  # of an object's box, which its keypoints give
 DOUBTFUL = np.log(0.025)  # keypoints with a higher expected error get a second look,
 SECOND_CHANCE = 0.4  # also if their margin is so far under the floor
