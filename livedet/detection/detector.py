@@ -29,7 +29,7 @@ from livedet.model.sizes import SMALLEST_PIXELS
 from livedet.simd.threadpool import cores
 
 MOST_THREADS = 4  # by default: a frame has too few tasks for more
-FIRM = 0.0  # the evidence of a followed object that needs no scan round it
+FIRM = 1.0  # the evidence of a followed object that needs no scan round it
 DISTINCT = -1.0  # and of two that may overlap
 TINY = 0.8  # of the fewest pixels that a model scans for: a followed object has shrunk to nothing
 GONE = -20.0  # its margin then

@@ -14,18 +14,16 @@ from livedet.model.network import INPUT_CHANNELS, Network
 from livedet.simd.channelwise import add, convolve_depthwise, max_pool
 from livedet.simd.convolution import MIDDLE, SITES, Inputs, Outputs, convolve
 from livedet.simd.jit import inner, kernel
-from livedet.simd.threadpool import Job, choose_share, first_task, next_task, run_tasks, wait_for
+from livedet.simd.threadpool import Job, Tasks, choose_share, first_task, next_task, run_tasks
 from livedet.simd.vectors import LANES, store, zeros
 
 WORTH_SHARING = 500_000  # values in a network's maps, from which threads gain by sharing one crop
 
 
-class _Sharing(NamedTuple):
-    """Each thread takes whole crops. If one is left over, all of them do it, a layer at a time."""
+class _SharedCrop(NamedTuple):
+    """Each thread takes whole crops. If one is left over, they share it, a layer at a time."""
 
-    whole: int  # crops
-    shares: int  # of each step of that one
-    maps: Bytes  # of that one
+    room: Bytes  # for its maps
     taken: Integers  # (steps, 2), for `choose_share`
 
 
@@ -50,24 +48,20 @@ class Runner:
 
         The outputs speak of the crop as the network saw it: turned upright, and then mirrored.
         """
+        if not len(boxes):
+            return np.empty((0, self._plan.floats), np.float32)
         if angles is None:
             angles = np.zeros(len(boxes), np.float32)
         crops = Crops(boxes, angles, self._network.side, self._network.context, mirror)
         outputs = np.empty((len(boxes), self._plan.floats), np.float32)
-        if len(boxes):
-            sharing = self._share_out(len(boxes))
-            tasks = sharing.whole + sharing.shares * len(sharing.taken)
-            run_tasks(_run, tasks, self._threads, pyramid, self._plan, crops, sharing, outputs)
-        return outputs
-
-    def _share_out(self, crops: int) -> _Sharing:
-        left_over = int(crops % self._shares == 1)
-        return _Sharing(
-            whole=crops - left_over,
-            shares=self._shares,
-            maps=np.empty(left_over * (self._plan.map_bytes + layout.CACHE_LINE), np.uint8),
-            taken=np.zeros((left_over * (1 + len(self._plan.steps)), 2), np.int64),
+        left_over = int(len(boxes) % self._shares == 1)
+        tasks = Tasks(len(boxes) - left_over, left_over * (1 + len(self._plan.steps)), self._shares)
+        shared = _SharedCrop(
+            room=np.empty(left_over * (self._plan.map_bytes + layout.CACHE_LINE), np.uint8),
+            taken=np.zeros((tasks.steps, 2), np.int64),
         )
+        run_tasks(_run, tasks, self._threads, pyramid, self._plan, crops, shared, outputs)
+        return outputs
 
     def head(self, outputs: Floats, name: str) -> Floats:
         """(N, side, side, channels)."""
@@ -132,24 +126,23 @@ def _write_crop(plan: Plan, pixels: Pixels, side: int, maps: Bytes) -> None:
 
 @kernel
 def _run(
-    job: Job, pyramid: Pyramid, plan: Plan, crops: Crops, sharing: _Sharing, outputs: Floats
+    job: Job, pyramid: Pyramid, plan: Plan, crops: Crops, shared: _SharedCrop, outputs: Floats
 ) -> None:
     """A crop's first step samples it, and each later one is a layer."""
     pixels = np.empty(crops.side**2, np.uint32)
     own_room = np.empty(plan.map_bytes + layout.CACHE_LINE, np.uint8)
     task = first_task(job)
     while task >= 0:
-        crop = min(task, sharing.whole)
-        if task < sharing.whole:
+        crop = min(task, job.tasks.free)
+        if task < job.tasks.free:
             room = own_room
             steps = range(1 + len(plan.steps))
             share = 0, 1
         else:
-            room = sharing.maps
-            step, earlier = divmod(task - sharing.whole, sharing.shares)
+            room = shared.room
+            step = (task - job.tasks.free) // job.tasks.shares
             steps = range(step, step + 1)
-            share = choose_share(job, sharing.taken[step], sharing.shares), sharing.shares
-            wait_for(job, task - earlier)
+            share = choose_share(job, shared.taken[step]), job.tasks.shares
         maps = room[-np.int64(room.ctypes.data) % layout.CACHE_LINE :]
         for step in steps:
             if step:

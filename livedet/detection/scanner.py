@@ -24,7 +24,7 @@ from livedet.simd.convolution import (
     pack,
 )
 from livedet.simd.jit import allocating, inner, kernel
-from livedet.simd.threadpool import Job, first_task, next_task, run_tasks
+from livedet.simd.threadpool import Job, Tasks, first_task, next_task, run_tasks
 from livedet.simd.vectors import LANES, largest, load, maximum, view
 
 COMPONENTS, MIXING, GATE = range(3)  # the packed layers; the rest of the gate follows
@@ -90,7 +90,7 @@ class Scanner:
             margin=np.full(count, -np.inf, np.float32),
             mode=np.empty(count, np.int32),
         )
-        run_tasks(_scan, len(patches), self._threads, pyramid, self._bank, plan, found)
+        run_tasks(_scan, Tasks(len(patches)), self._threads, pyramid, self._bank, plan, found)
         return found.take(slice(_close_up(found)))
 
     def margins(self, pyramid: Pyramid, boxes: Boxes) -> Floats:

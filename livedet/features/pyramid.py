@@ -12,14 +12,16 @@ from livedet.boxes import Boxes
 from livedet.io.frames import Frame
 from livedet.simd.convolution import whole
 from livedet.simd.jit import inner, kernel
-from livedet.simd.threadpool import Job, first_task, next_task, run_tasks
+from livedet.simd.threadpool import Job, Tasks, first_task, next_task, run_tasks
 from livedet.simd.vectors import (
     LANES,
     Lanes,
     convert,
+    even_lanes,
     load,
     maximum,
     minimum,
+    odd_lanes,
     pick,
     shuffler,
     store,
@@ -86,7 +88,7 @@ def build_pyramid(frame: Frame, finest: float = 1, threads: int = 1) -> Pyramid:
     pyramid = Pyramid(np.empty(size, np.uint32), octaves, shrink, width, height, source, channels)
     band = 2 ** (len(octaves) - 1)  # rows of the first octave that make one row of the last
     bands = math.ceil(height // shrink / band)
-    run_tasks(_build, bands, threads, pyramid, band)
+    run_tasks(_build, Tasks(bands), threads, pyramid, band)
     return pyramid
 
 
@@ -107,8 +109,6 @@ def is_colourless(pyramid: Pyramid) -> bool:
 
 _from_bgr = shuffler([3 * (byte // 4) + min(byte % 4, 2) for byte in range(4 * LANES)])
 _from_grey = shuffler([byte // 4 for byte in range(4 * LANES)])
-_even = shuffler(range(0, 2 * LANES, 2))
-_odd = shuffler(range(1, 2 * LANES, 2))
 
 
 @inner
@@ -172,7 +172,7 @@ def _import_row(pyramid: Pyramid, y: int, sums: Integers) -> None:
             for x in range(0, span, LANES):
                 low = load(sums, start + 2 * x, LANES)
                 high = load(sums, start + 2 * x + LANES, LANES)
-                store(sums, start + x, _even(low, high) + _odd(low, high))
+                store(sums, start + x, even_lanes(low, high) + odd_lanes(low, high))
     for x in range(0, span, LANES):
         mean = _mean(load(sums, x, LANES), load(sums, greens + x, LANES), bits)
         store(pyramid.pixels, row + x, mean)
@@ -191,8 +191,8 @@ def _halve_row(pyramid: Pyramid, octave: int, y: int) -> None:
             at = octaves[above, FIRST] + line * octaves[above, PITCH] + 2 * x
             low = load(pixels, at, LANES)
             high = load(pixels, at + LANES, LANES)
-            left_blue_red, left_green = _split(_even(low, high))
-            right_blue_red, right_green = _split(_odd(low, high))
+            left_blue_red, left_green = _split(even_lanes(low, high))
+            right_blue_red, right_green = _split(odd_lanes(low, high))
             blue_red = blue_red + left_blue_red + right_blue_red
             green = green + left_green + right_green
         store(pixels, row + x, _mean(blue_red, green, 2))

@@ -28,8 +28,16 @@ from livedet.simd.vectors import call, operation
 
 # Waking a thread takes as long as a short stage, so a worker that has run out of tasks watches
 # for the next stage this many times (a few tenths of a millisecond) before it sleeps.
-SPINS = 20_000 if "sse2" in FEATURES else 400_000
+SPINS = 7000 if "sse2" in FEATURES else 140_000
 CLAIMED, DONE, FAILED = range(3)
+
+
+class Tasks(NamedTuple):
+    """Some that need no other, and then steps, each of which starts when all before it is done."""
+
+    free: int
+    steps: int = 0
+    shares: int = 1  # tasks in a step
 
 
 class Job(NamedTuple):
@@ -38,7 +46,7 @@ class Job(NamedTuple):
     progress: Integers  # tasks CLAIMED and DONE, and whether a worker has FAILED
     latest: Integers  # (1,) the number of the last job that was started in this process
     number: int
-    tasks: int
+    tasks: Tasks
     on_worker: bool  # False on the calling thread
 
 
@@ -85,10 +93,10 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.__init__)  # type: ignore[misc]
 
 
-def run_tasks(function: Compiled, tasks: int, threads: int, *arguments: object) -> None:
+def run_tasks(function: Compiled, tasks: Tasks, threads: int, *arguments: object) -> None:
     """Call `function(job, *arguments)` on up to `threads` threads, until its tasks are done."""
     progress = np.zeros(3, np.int64)
-    workers = min(threads, tasks) - 1
+    workers = min(threads, max(tasks.free, tasks.shares * bool(tasks.steps))) - 1
     errors: list[BaseException] = []
     # The first call compiles, and a worker that was compiling could not be forked safely.
     if workers > 0 and function.overloads:  # type: ignore[attr-defined]
@@ -114,6 +122,20 @@ def _increment(array: types.Array, index: types.Integer) -> Any:
 
 
 @operation
+def _advance(array: types.Array, index: types.Integer, before: types.Integer) -> Any:
+    """Add one, atomically, if the value is still `before`. Gives whether it was."""
+
+    def emit(
+        _: object, builder: ir.IRBuilder, data: ir.Value, at: ir.Value, old: ir.Value
+    ) -> ir.Value:
+        new = builder.add(old, old.type(1))
+        exchange = builder.cmpxchg(builder.gep(data, [at]), old, new, "acq_rel", "acquire")
+        return builder.extract_value(exchange, 1)
+
+    return types.boolean, emit
+
+
+@operation
 def _poll(array: types.Array, index: types.Integer) -> Any:
     """Read a value that another thread writes."""
 
@@ -126,35 +148,35 @@ def _poll(array: types.Array, index: types.Integer) -> Any:
 
 
 @inner
-def wait_for(job: Job, tasks: int) -> None:
-    """Until so many are done. Tasks are claimed in order, so one may wait for all before it."""
-    while _poll(job.progress, DONE) < tasks and not _poll(job.progress, FAILED):
-        pass
-
-
-@inner
-def choose_share(job: Job, taken: Integers, shares: int) -> int:
-    """One of so many shares of a step, each of which is a task. `taken` starts as two zeros.
+def choose_share(job: Job, taken: Integers) -> int:
+    """The number of this task's share of its step. `taken` is the step's, and starts as two zeros.
 
     The caller takes from the front and workers from the back, so that step after step, each finds
     its data in its own cache.
     """
     if job.on_worker:
-        return shares - 1 - _increment(taken, 1)
+        return job.tasks.shares - 1 - _increment(taken, 1)
     return _increment(taken, 0)
 
 
 @inner
 def _claim(job: Job) -> int:
-    task = _increment(job.progress, CLAIMED)
-    if task < job.tasks:
-        return task
-    if job.on_worker:
-        for _ in range(SPINS):
-            if _poll(job.latest, 0) > job.number:
+    """Only a task that can start, for a thread that held one while it waited might be put aside."""
+    free, steps, shares = job.tasks
+    count = free + steps * shares
+    spins = 0
+    while not job.on_worker or spins < SPINS:
+        task = _poll(job.progress, CLAIMED)
+        done = _poll(job.progress, DONE)
+        ready = task < free or (task < count and done >= task - (task - free) % shares)
+        if ready and _advance(job.progress, CLAIMED, task):
+            return task
+        if job.on_worker:
+            spins += 1
+            if task == count and _poll(job.latest, 0) > job.number:
                 break
-    else:
-        wait_for(job, job.tasks)
+        elif done == count or _poll(job.progress, FAILED):
+            break
     return -1
 
 

@@ -272,6 +272,10 @@ def shuffler(indices: Sequence[int]) -> Compiled:
     return operation(shuffle)
 
 
+even_lanes = shuffler(range(0, 2 * LANES, 2))
+odd_lanes = shuffler(range(1, 2 * LANES, 2))
+
+
 def _pick_eight(builder: ir.IRBuilder, words: ir.Value, offsets: ir.Value) -> ir.Value:
     """With AVX2, from the 16 words that begin at the first offset."""
     first = builder.extract_element(offsets, I32(0))

@@ -8,8 +8,10 @@ from livedet.arrays import Bytes, Floats
 from livedet.boxes import Boxes
 from livedet.features.pyramid import Grid, Pixels, Pyramid, grid_of, resample
 from livedet.simd.jit import inner, kernel
+from livedet.simd.vectors import LANES, Lanes, convert, even_lanes, load, odd_lanes, store, view
 
 SIDE = 32  # of a template, in samples
+FINE = 2 * SIDE
 PART = 4  # the side of the parts that are compared; a fingertip fills about one
 ITERATIONS = 8
 CONVERGED = 0.05  # a step of fewer samples is the last
@@ -25,18 +27,30 @@ class Alignment(NamedTuple):
 
 
 @inner
+def _grey(pixels: Pixels, at: int) -> Lanes:
+    """The sums of a vector of pixels' channels."""
+    words = view(load(pixels, at, LANES), np.int32)
+    return (words & 255) + (words >> 8 & 255) + (words >> 16)
+
+
+@inner
 def _sample_grey(pyramid: Pyramid, grid: Grid, pixels: Pixels, grey: Floats) -> None:
-    resample(pyramid, grid, pixels, SIDE)
-    for i in range(SIDE * SIDE):
-        word = pixels[i]
-        grey[i] = np.float32((word & 255) + (word >> 8 & 255) + (word >> 16)) * np.float32(1 / 3)
+    """Each sample is the mean of four of the grid's, or aliasing would pass for change."""
+    resample(pyramid, grid, pixels, FINE)
+    for y in range(SIDE):
+        for x in range(0, SIDE, LANES):
+            at = 2 * (y * FINE + x)
+            low = _grey(pixels, at) + _grey(pixels, at + FINE)
+            high = _grey(pixels, at + LANES) + _grey(pixels, at + LANES + FINE)
+            sums = even_lanes(low, high) + odd_lanes(low, high)
+            store(grey, y * SIDE + x, convert(sums, np.float32) * (1 / 12))
 
 
 @kernel
 def cut_template(pyramid: Pyramid, box: Boxes) -> Floats:
     """The box in grey levels, row after row."""
     template = np.empty(SIDE * SIDE, np.float32)
-    _sample_grey(pyramid, grid_of(box, SIDE, SIDE), np.empty(SIDE * SIDE, np.uint32), template)
+    _sample_grey(pyramid, grid_of(box, FINE, FINE), np.empty(FINE * FINE, np.uint32), template)
     return template
 
 
@@ -94,12 +108,12 @@ def align(pyramid: Pyramid, template: Floats, box: Boxes, mask: Bytes, guess: co
     """Find a template that was cut from `box` in another frame, starting from a guessed shift."""
     steps = np.zeros((SIDE * SIDE, 2), np.float32)
     _solve_for_steps(template, mask, steps)
-    pixels = np.empty(SIDE * SIDE, np.uint32)
+    pixels = np.empty(FINE * FINE, np.uint32)
     grey = np.empty(SIDE * SIDE, np.float32)
-    left, top, across, down, _, _ = grid_of(box, SIDE, SIDE)
+    left, top, across, down, _, _ = grid_of(box, FINE, FINE)
     shift = guess
     for _ in range(ITERATIONS):
-        moved = Grid(left + shift.real, top + shift.imag, across, down, SIDE, SIDE)
+        moved = Grid(left + shift.real, top + shift.imag, across, down, FINE, FINE)
         _sample_grey(pyramid, moved, pixels, grey)
         x = y = np.float32(0)
         for at in range(SIDE * SIDE):
@@ -107,5 +121,5 @@ def align(pyramid: Pyramid, template: Floats, box: Boxes, mask: Bytes, guess: co
             y += steps[at, 1] * (template[at] - grey[at])
         if max(abs(x), abs(y)) < CONVERGED:
             break
-        shift += complex(x * across, y * down)
+        shift += complex(x * across, y * down) * (FINE / SIDE)
     return Alignment(shift.real, shift.imag, _residual(template, mask, grey))

@@ -28,6 +28,16 @@ def test_networks_agree_with_the_plain_form(detector, stage):
             np.testing.assert_array_equal(runner.head(outputs, name)[i], plain)
 
 
+@pytest.mark.parametrize(("threads", "count"), [(2, 1), (3, 1), (4, 1), (9, 1), (2, 3), (3, 2)])
+def test_threads_that_share_a_crop_change_nothing(detector, threads, count):
+    network = detector.model.verifier.keypoint_stage.network
+    pyramid = build_pyramid(hand_frame()[0])
+    alone = Runner(network)(pyramid, BOXES[:count])
+    runner = Runner(network, threads)
+    for _ in range(20):
+        np.testing.assert_array_equal(runner(pyramid, BOXES[:count]), alone)
+
+
 @pytest.mark.parametrize("side", [32, 128, 224, 256])
 def test_inputs_are_standardised_crops(side):
     pyramid = build_pyramid(hand_frame()[0])

@@ -3,11 +3,11 @@
 import json
 import re
 
-import numpy as np
 from llvmlite import binding, ir
 from numba.core.codegen import CPUCodeLibrary
 
 import livedet
+from livedet.cli.playing import warm_up
 from livedet.simd.products import CHOICES, I8, I32, I64, Column, Footprint, emit_tile
 
 
@@ -46,7 +46,7 @@ def record(library, module):
 
 
 CPUCodeLibrary.add_ir_module = record
-livedet.Tracker()(np.zeros((64, 64, 3), np.uint8))
+warm_up(livedet.Detector())
 ours = [code for code in written if re.search(r"^define .*@\"?_ZN7livedet", code, re.MULTILINE)]
 compiled = [assembly(code) for code in ours]
 print(json.dumps({"kernels": len(compiled), "sdot": assembly(dot_product_tile()).count("sdot")}))

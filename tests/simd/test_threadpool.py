@@ -3,7 +3,7 @@ import sys
 
 FAILING_WORKER = """
 import numpy as np
-from livedet.simd.threadpool import _increment, _poll, first_task, next_task, run_tasks
+from livedet.simd.threadpool import Tasks, _increment, _poll, first_task, next_task, run_tasks
 from livedet.simd.jit import kernel
 
 @kernel
@@ -11,18 +11,18 @@ def work(job, arrivals, fail):
     task = first_task(job)
     while task >= 0:
         _increment(arrivals, 0)
-        while _poll(arrivals, 0) < job.tasks:  # so that each thread takes one task
+        while _poll(arrivals, 0) < job.tasks.free:  # so that each thread takes one task
             pass
         if fail and job.on_worker:
             raise MemoryError("no room")
         task = next_task(job)
 
-run_tasks(work, 1, 1, np.zeros(1, np.int64), False)
+run_tasks(work, Tasks(1), 1, np.zeros(1, np.int64), False)
 try:
-    run_tasks(work, 2, 2, np.zeros(1, np.int64), True)
+    run_tasks(work, Tasks(2), 2, np.zeros(1, np.int64), True)
 except MemoryError as error:
     print(error)
-run_tasks(work, 2, 2, np.zeros(1, np.int64), False)
+run_tasks(work, Tasks(2), 2, np.zeros(1, np.int64), False)
 print("the worker still works")
 """
 

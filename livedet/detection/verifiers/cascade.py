@@ -186,7 +186,8 @@ class NetworkCascade:
         return request.repeated and self._keypoint_stage is not None
 
     def _floors(self, request: Request) -> Floors:
-        if self._can_try_again(request):
+        """They are higher in video, but not while an object has been lost."""
+        if self._can_try_again(request) and not len(request.expected):
             return Floors._make(request.new_floor - hope for hope in REPEATED_RECOVERY)
         floor = request.floor - RECOVERY
         return Floors(min(FIRST_STAGE_FLOOR, floor), floor)
