@@ -18,6 +18,7 @@ from benchmarks.common import PEERS, choose, heading, packed, peer, row, seconds
 from livedet.io.pictures import read_picture
 from livedet.io.video.converter import fit
 from livedet.io.video.writer import X264
+from livedet.plugins.mediapipe.solutions.hands import Hands
 from livedet.plugins.opencv import Stage
 from livedet.simd.convolution import Filters
 from livedet.simd.products import INSTRUCTIONS
@@ -154,17 +155,31 @@ def parts():
         float(each_frame(lambda: lambda pair: livedet.draw(*pair), pairs).mean()),
     )
     row("their masks()", float(each_frame(lambda: lambda pair: pair[1].masks(), pairs).mean()))
-    every = [
-        tracked(footage(f"dev/{path.name}", count=58))
-        for path in sorted((DATA / "clips/dev").glob("*.mp4"))
-    ]
-    row(
-        "slowest 1% of tracked frames, clips/dev",
-        float(np.mean(np.sort(np.concatenate(every))[-5:])),
-    )
     for threads in (1, 2):
         row(f"MediaPipe's palm network, {threads} threads", peer("palm_network_time", threads))
     row("dlib, five filters", peer("dlib_time", list(map(packed, frames[::4]))))
+
+
+def interfaces():
+    """Over the middles of the dev clips, in turns, so that a busy moment slows all alike."""
+    names = sorted(path.name for path in (DATA / "clips/dev").glob("*.mp4"))
+    clips = [footage(f"dev/{name}", count=48) for name in names]
+    rgb = [[cv2.cvtColor(frame, cv2.COLOR_BGR2RGB) for frame in clip] for clip in clips]
+    shapes = livedet.train(DATA / "hands/dev-alphabet/train", base="hands", progress=False)
+    starts = {
+        "Stage": (partial(Stage, livedet.Detector(), draw=False), clips),
+        "the drop-in": (lambda: Hands().process, rgb),
+        "33 taught shapes": (partial(Stage, livedet.Detector(shapes), draw=False), clips),
+    }
+    times = {name: [] for name in starts}
+    for number in range(len(clips)):
+        for name, (start, frames) in starts.items():
+            times[name] += each_frame(start, frames[number]).tolist()
+    heading("tracked, clips/dev", "ms a frame", "over Stage's", "99th percentile")
+    for name, each in times.items():
+        row(name, np.mean(each), np.mean(each) / np.mean(times["Stage"]), np.percentile(each, 99))
+    theirs = peer("mediapipe_times", [list(map(packed, clip)) for clip in clips])
+    row("MediaPipe", float(np.mean(theirs, 0)[1]), "", "")
 
 
 def this_processor():
@@ -307,4 +322,4 @@ def memory():
 
 
 if __name__ == "__main__":
-    choose(scenes, parts, processors, files, starting, memory)
+    choose(scenes, parts, interfaces, processors, files, starting, memory)

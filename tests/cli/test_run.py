@@ -154,3 +154,11 @@ def test_help_has_an_example_and_loads_no_heavy_library():
     )
     assert "--export" in done.stdout
     assert "numpy" not in done.stderr
+
+
+def test_the_first_run_compiles_all_that_the_demo_needs(cli, clip, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    assert "compiling" in cli("run", clip).err
+    demo = cli("demo", "-o", "demo.mp4")
+    assert demo.status == 0
+    assert "compiling" not in demo.err

@@ -39,11 +39,9 @@ class FrameConverter:
     def __call__(self, frame: av.VideoFrame) -> Frame:
         width = max(round(frame.width * self._aspect), 1)
         check_size(frame.height, width)
-        options = _colour_options(frame)
+        options = _colour_options(frame) | {"threads": 1}
         with self._lock:
-            bgr = self._reformatter.reformat(
-                frame, width, frame.height, "bgr24", threads=1, **options
-            )
+            bgr = self._reformatter.reformat(frame, width, frame.height, "bgr24", **options)
         picture: Frame = bgr.to_ndarray()
         if self._turn is None:
             self._turn = _read_turn(frame)
