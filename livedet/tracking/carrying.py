@@ -59,10 +59,13 @@ class Carrier:
         self, aligned: dict[Track, _Sight], tracks: list[Track]
     ) -> dict[Track, _Sight]:
         """The search for a track that is not carried could end on its neighbour."""
-        sought = [track for track in tracks if track not in aligned]
+        clear = dict(aligned)
+        sought = [track for track in tracks if track not in clear]
         reach = self._settings.carry_clearance
-        return {
-            track: sight
-            for track, sight in aligned.items()
-            if all(abs(track.centre - one.centre) > reach * track.size for one in sought)
-        }
+        while sought:
+            place = sought.pop().centre
+            near = [track for track in clear if abs(track.centre - place) <= reach * track.size]
+            for track in near:
+                del clear[track]
+            sought += near
+        return clear
