@@ -39,7 +39,8 @@ class Carrier:
     def remember(self, pyramid: Pyramid, tracks: list[Track]) -> None:
         """Call it after each frame, with the tracks that are alive."""
         for track in tracks:
-            if track not in self._sights and track.hits > 1 and not track.age:
+            as_expected = not track.age and track.surprise < self._settings.carry_surprise
+            if as_expected and track not in self._sights:
                 seen = track.last_seen
                 self._sights[track] = _Sight(seen, cut_template(pyramid, seen.box))
 

@@ -11,7 +11,17 @@ from livedet.tracking.change import CHANGED, area_of, changed_pixels, part_round
 from livedet.tracking.settings import ROUNDING, TrackerSettings
 from livedet.tracking.small import SmallSearch
 from livedet.tracking.track import Track
-from livedet.tracking.tracks import Tracks
+from livedet.tracking.tracks import Tracks, predict, predict_keypoints
+
+
+def seeking(search: Search, tracks: list[Track], elapsed: float) -> Search:
+    """The search, for these tracks too."""
+    expected = predict(tracks, elapsed)
+    return search._replace(
+        expected=expected,
+        keypoints=predict_keypoints(tracks, elapsed),
+        near=expected[[not track.settled for track in tracks]],
+    )
 
 
 class Schedule:
@@ -23,6 +33,7 @@ class Schedule:
         """The usual scan finds objects from `usual` pixels up."""
         self._settings = settings
         self._frame_size = frame_size
+        self._usual = usual
         self._small = SmallSearch(settings, frame_size, usual)
         self._since_full_scan = math.inf
         self._since_scan = math.inf
@@ -53,7 +64,7 @@ class Schedule:
             self._scanned = thumbnail
         self._last = thumbnail
         size = self._recent_size(tracks.alive, elapsed)
-        sparing = busy or size > 0
+        sparing = busy or size > self._usual
         return Search(
             everywhere=everywhere,
             areas=areas,

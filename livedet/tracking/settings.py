@@ -33,11 +33,12 @@ class TrackerSettings:
     # Carrying an object along with no look by the detector. More is faster, and less exact.
     carry_for: float = 0.25  # since the last look
     carry_residual: float = 0.28  # the most by which a part may differ, over the object's contrast
+    carry_surprise: float = 0.12  # a box further from its prediction was seen askew, and is not
     carry_clearance: float = 1.0  # from a track that is not carried
 
     # The search for small objects. It is rationed in frame areas, and goes where the picture moves.
     idle_ration: float = 3.5  # a second, while nothing is followed
-    busy_ration: float = 0.15  # and while something is, or was within `size_memory`
+    busy_ration: float = 0.15  # and while something is, or a large object was of late
     busy_savings: float = 0.1  # the most that is then saved up; otherwise it is a whole frame
     most_at_once: float = 0.35  # in one frame
     least_motion: int = 4  # of a thumbnail's pixels that must have changed in a part

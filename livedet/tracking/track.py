@@ -57,6 +57,7 @@ class Track:
         self.occluder: Track | None = None  # behind which it is hidden
         self.hits = 1
         self.last_seen = first
+        self.surprise = math.inf  # how far its box was from the prediction then, in its sizes
         self.box = first.box
         self._last_seen_at = self.centre
         self.velocity = 0j  # pixels a second, across and down
@@ -210,6 +211,7 @@ class Track:
         x0, y0, x1, y1 = (box - self.box).tolist()
         pace = self._pace(max(abs(x0), abs(y0), abs(x1), abs(y1)))
         predicted = self.predict(elapsed)
+        self.surprise = max(map(abs, (box - predicted).tolist())) / self.size
         self.box = predicted + (box - predicted) * _paced_gain(settings.box_lags, elapsed, pace)
         if elapsed >= settings.sparse:
             self.velocity = 0j

@@ -14,10 +14,10 @@ from livedet.features.pyramid import Pyramid
 from livedet.io.frames import Frame
 from livedet.tracking.carrying import Carrier
 from livedet.tracking.change import is_cut, thumbnail
-from livedet.tracking.schedule import Schedule
+from livedet.tracking.schedule import Schedule, seeking
 from livedet.tracking.settings import USUAL_PERIOD, TrackerSettings
 from livedet.tracking.track import State
-from livedet.tracking.tracks import Tracks, predict, predict_keypoints
+from livedet.tracking.tracks import Tracks
 
 SMALL = 0.6  # of the usual scan's smallest size: it seldom finds an object under this
 
@@ -89,13 +89,8 @@ class Tracker:
         sought = [track for track in tracks if track not in carried]
         if not (sought or search.scans):
             return seen
-        expected = predict(sought, elapsed)
-        search = search._replace(
-            known=np.array([one.box for one in seen], np.float32).reshape(-1, 4),
-            expected=expected,
-            keypoints=predict_keypoints(sought, elapsed),
-            near=expected[[not track.settled for track in sought]],
-        )
+        known = np.array([one.box for one in seen], np.float32).reshape(-1, 4)
+        search = seeking(search, sought, elapsed)._replace(known=known)
         return seen + self.detector.observe(pyramid, search).rows()
 
     def _advance_clock(self, time: float | None) -> float:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from samples import DATA, compose, room, run, write_numbered_signs, write_signs, write_video
+from samples import DATA, compose, room, run, write_numbered_signs, write_video
 
 import livedet
 from benchmarks.common import choose, heading, packed, peer, row
@@ -135,12 +135,6 @@ def formats():
         row(folder.name, took, "; ".join(line.removeprefix("livedet: ") for line in said[:-1]))
 
 
-def scaling():
-    heading("pictures", "seconds")
-    for count in (100, 1000):
-        row(count, timed("train", write_signs(Path(WORK.name, str(count)), count))[0])
-
-
 def _taught(name, source, box, tested, truths):
     """`truths` gives a box that each frame's detection must overlap."""
     took, _ = timed(
@@ -212,4 +206,4 @@ HEAD = np.array([220, 18, 427, 293])
 OTHER_HEAD = np.array([276, 22, 450, 257])
 
 if __name__ == "__main__":
-    choose(objects, classes, beside_dlib, formats, scaling, teaching)
+    choose(objects, classes, beside_dlib, formats, teaching)

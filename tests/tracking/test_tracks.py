@@ -6,7 +6,7 @@ import pytest
 from livedet.boxes import centred, centres, iou
 from livedet.detection.observations import Observation
 from livedet.tracking.change import THUMBNAIL
-from livedet.tracking.schedule import Schedule
+from livedet.tracking.schedule import Schedule, seeking
 from livedet.tracking.settings import USUAL_PERIOD, TrackerSettings
 from livedet.tracking.tracks import Tracks
 
@@ -186,8 +186,9 @@ def test_between_them_it_looks_at_what_changed_and_near_what_is_unsettled():
     _, *searches = (schedule.search(one, tracks, USUAL_PERIOD) for one in pictures)
     assert [len(search.areas) for search in searches] == [0] * 5 + [1]
     assert iou(searches[-1].areas[0], np.array([160, 240, 320, 360])) > 0.7
-    assert len(searches[-1].expected) == 2
-    np.testing.assert_array_equal(searches[-1].near, [faint.box])
+    search = seeking(searches[-1], tracks.sought(), USUAL_PERIOD)
+    assert len(search.expected) == 2
+    np.testing.assert_array_equal(search.near, [faint.box])
 
 
 def test_a_moving_keypoint_does_not_trail_while_a_still_one_is_steadied():
