@@ -211,7 +211,11 @@ def _run_one_source(request: Request) -> int:
             get_ready=lambda: warm_up_for_live(detector),
             rate=request.rate,
         )
-        warm_up_if_first(detector)
+        with contextlib.ExitStack() as on_error:
+            on_error.push(source)
+            if not source.live:  # which has warmed up already
+                warm_up_if_first(detector)
+            on_error.pop_all()
         return play(source, detector, outputs, window, _method(request))
 
 

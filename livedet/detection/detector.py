@@ -9,7 +9,7 @@ from livedet.arrays import Floats, Indices
 from livedet.boxes import best_iou, clipped, extents, sizes
 from livedet.detection.coverage import Coverage
 from livedet.detection.detections import Detections
-from livedet.detection.following import separate
+from livedet.detection.following import nested, separate
 from livedet.detection.label_vote import LabelVote
 from livedet.detection.labels import classify
 from livedet.detection.masks import refine_masks
@@ -29,7 +29,7 @@ from livedet.model.sizes import SMALLEST_PIXELS
 from livedet.simd.threadpool import cores
 
 MOST_THREADS = 4  # by default: a frame has too few tasks for more
-FIRM = 1.0  # the evidence of a followed object that needs no scan round it
+FIRM = 2.0  # the evidence of a followed object that needs no scan round it
 DISTINCT = -1.0  # and of two that may overlap
 TINY = 0.8  # of the fewest pixels that a model scans for: a followed object has shrunk to nothing
 GONE = -20.0  # its margin then
@@ -121,6 +121,8 @@ class Detector:
             verified = self._follow_and_scan(pyramid, search)
         else:
             verified = self._scan_and_verify(pyramid, search)
+        if len(search.known):
+            verified = verified.take(~nested(verified.boxes, search.known).any(1))
         verified = verified.take(self._reportable(verified, pyramid, floor))
 
         mode_scores = self._score_modes(pyramid, verified)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from livedet.arrays import Floats, Indices
-from livedet.boxes import inside, iou, sizes
+from livedet.arrays import Flags, Floats, Indices
+from livedet.boxes import Boxes, inside, iou, sizes
 from livedet.detection.alignment import Keypoints
 from livedet.detection.verifiers.interface import Verified
 from livedet.detection.verifiers.keypoints import APART, NESTED
@@ -18,6 +18,12 @@ def keypoint_distances(first: Keypoints, second: Keypoints) -> Floats:
     return np.hypot(apart[..., 0], apart[..., 1]).mean(2)
 
 
+def nested(first: Boxes, second: Boxes) -> Flags:
+    """(N, M): whether one of each pair lies in the other."""
+    first = first[:, None]
+    return np.maximum(inside(first, second), inside(second, first)) > NESTED
+
+
 def separate(objects: Verified, followed: int, sure: float) -> Indices:
     """The rows that are separate objects, best first. The first `followed` rows were followed.
 
@@ -30,8 +36,9 @@ def separate(objects: Verified, followed: int, sure: float) -> Indices:
     alike = distances < ALIKE * np.maximum(size[:, None], size)
     trusted = was_followed & (objects.margin >= sure)
     overlapping = iou(objects.boxes[:, None], objects.boxes) > APART
-    nested = inside(objects.boxes[:, None], objects.boxes) > NESTED
-    same = alike | nested | nested.T | overlapping & ~(trusted[:, None] & trusted)
+    same = (
+        alike | nested(objects.boxes, objects.boxes) | overlapping & ~(trusted[:, None] & trusted)
+    )
     kept: list[int] = []
     for row in np.argsort(-objects.margin - LOYALTY * was_followed, kind="stable").tolist():
         if not same[row, kept].any():

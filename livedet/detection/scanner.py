@@ -1,6 +1,5 @@
 """Scoring the whole bank at every position and scale, behind its gate."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -37,11 +36,10 @@ class Quota(NamedTuple):
 
     share: float
     breadth: float
-    behind: float = math.inf  # the most by which a block's score may trail its neighbours'
 
     def widened(self, crowding: float) -> Quota:
         """For a frame with so many times the usual objects."""
-        return self._replace(share=self.share * crowding**0.5, breadth=self.breadth * crowding**0.5)
+        return Quota(self.share * crowding**0.5, self.breadth * crowding**0.5)
 
 
 NARROW = Quota(0.04, 0.48)  # for searches that are repeated: mining, and tracking
@@ -61,7 +59,6 @@ class _PackedBank(NamedTuple):
 class _Plan(NamedTuple):
     patches: Patches
     slots: Integers  # where each patch's windows start in the result, and where the last end
-    behind: float  # see `Quota`
 
 
 class Scanner:
@@ -83,7 +80,7 @@ class Scanner:
 
     def scan(self, pyramid: Pyramid, patches: Patches, quota: Quota) -> Candidates:
         """The best mode, its margin and its box, for each window that passes the gate."""
-        plan = _Plan(patches, _allot(patches, quota.share, quota.breadth), quota.behind)
+        plan = _Plan(patches, _allot(patches, quota.share, quota.breadth))
         count = plan.slots[-1]
         found = Candidates(
             boxes=np.empty((count, 4), np.float32),
@@ -245,22 +242,6 @@ def _choose_blocks(keys: Integers, least_key: int, chosen: Integers) -> int:
     return count
 
 
-@inner
-def _keep_peaks(scores: Floats, across: int, behind: float, blocks: Integers) -> int:
-    """Move to the front those of the blocks that no neighbour beats by much, and count them."""
-    down = len(scores) // across
-    count = 0
-    for block in blocks:
-        row, column = divmod(block, across)
-        best = scores[block]
-        for y in range(max(row - 1, 0), min(row + 2, down)):
-            for x in range(max(column - 1, 0), min(column + 2, across)):
-                best = max(best, scores[y * across + x])
-        blocks[count] = block
-        count += best - scores[block] <= behind
-    return count
-
-
 @allocating
 def _windows_of(blocks: Integers, across: int, pitch: int) -> Integers:
     """Their places among a patch's cells, block after block."""
@@ -320,12 +301,11 @@ def _scan(job: Job, pyramid: Pyramid, bank: _PackedBank, plan: _Plan, found: Can
         first = plan.slots[task]
         blocks = np.empty((plan.slots[task + 1] - first) // BLOCK**2, np.int32)
         blocks = blocks[: _choose_blocks(keys, bank.least_key, blocks)]
-        lifted = keys.view(np.float32)
-        blocks = blocks[: _keep_peaks(lifted, across, plan.behind, blocks)]
 
         windows = Inputs(cells, _windows_of(blocks, across, pitch), pitch)
         own = Candidates(found.boxes[first:], found.margin[first:], found.mode[first:])
         _score_windows(bank, patch, windows, batch, own)
+        lifted = keys.view(np.float32)
         for i in range(len(windows.starts)):
             own.margin[i] += bank.gate_weight * (lifted[blocks[i // BLOCK**2]] - LIFT)
         task = next_task(job)

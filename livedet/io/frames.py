@@ -1,14 +1,11 @@
 """What counts as a frame."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Frame = NDArray[Any]  # uint8: (height, width) grey, or (height, width, 1, 3 or 4) grey, BGR, BGRA
-Remake = Callable[[], Frame]  # gives a frame again, from a form that takes less room
-LARGE = 2_000_000  # pixels from which a video spends time to save memory
 MAX_PIXELS = 8192 * 8192
 MAX_SIDE = 32768
 MIN_SIDE = 16  # one vector of pixels; smaller frames hold nothing to find

@@ -1,16 +1,13 @@
 """From a source's shots to their detections: frame by frame, tracked, or tracked with hindsight."""
 
 import collections
-import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-
 from livedet.detection.detections import Detections
 from livedet.detection.detector import Detector
-from livedet.io.frames import Frame, Remake, size_of
+from livedet.io.frames import Frame, size_of
 from livedet.io.video.source import Shot, Source
 from livedet.pipeline.regions import Region, gathered
 from livedet.tracking.look_ahead import LookAhead
@@ -24,13 +21,12 @@ class Method:
 
 
 USUAL = Method()
-PUT_AWAY: Frame = np.zeros((0, 0, 3), np.uint8)  # stands for a picture that waits to be made again
 
 
 class _Finder(Protocol):
     """It answers for frames in their order, but may do so late."""
 
-    def push(self, frame: Frame, time: float, remake: Remake | None) -> list[Detections]: ...
+    def push(self, frame: Frame, time: float) -> list[Detections]: ...
 
     def flush(self) -> list[Detections]: ...
 
@@ -39,15 +35,11 @@ class _Finder(Protocol):
 class _AtOnce:
     find: Callable[[Frame, float], Detections]
 
-    def push(self, frame: Frame, time: float, remake: Remake | None) -> list[Detections]:
+    def push(self, frame: Frame, time: float) -> list[Detections]:
         return [self.find(frame, time)]
 
     def flush(self) -> list[Detections]:
         return []
-
-
-def _cut_again(region: Region, remake: Remake) -> Frame:
-    return region.cut_from(remake())
 
 
 class _InRegions:
@@ -59,13 +51,12 @@ class _InRegions:
         self._most = most
         self._frame_size = (0, 0)
 
-    def push(self, frame: Frame, time: float, remake: Remake | None) -> list[Detections]:
+    def push(self, frame: Frame, time: float) -> list[Detections]:
         self._frame_size = size_of(frame)
         answers = []
         for region, finder in zip(self._regions, self._finders, strict=True):
             region.check_fits(self._frame_size)
-            remake_part = functools.partial(_cut_again, region, remake) if remake else None
-            answers.append(finder.push(region.cut_from(frame), time, remake_part))
+            answers.append(finder.push(region.cut_from(frame), time))
         return self._gathered(answers)
 
     def flush(self) -> list[Detections]:
@@ -95,16 +86,9 @@ def find(
     waiting: collections.deque[Shot] = collections.deque()
     for shot in shots:
         waiting.append(shot)
-        for found in finder.push(shot.picture, shot.time, shot.remake):
-            yield _restored(waiting.popleft()), found
-        if waiting and shot.remake:
-            waiting[-1] = shot._replace(picture=PUT_AWAY)
-    yield from zip(map(_restored, waiting), finder.flush(), strict=True)
-
-
-def _restored(shot: Shot) -> Shot:
-    picture = shot.remake() if shot.remake and shot.picture is PUT_AWAY else shot.picture
-    return shot._replace(picture=picture, remake=None)
+        for found in finder.push(shot.picture, shot.time):
+            yield waiting.popleft(), found
+    yield from zip(waiting, finder.flush(), strict=True)
 
 
 def track(source: Source, detector: Detector | None = None) -> Iterator[tuple[Shot, Detections]]:

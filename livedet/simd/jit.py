@@ -56,7 +56,7 @@ def inner(function: Callable[..., Any]) -> Compiled:
 
 
 def allocating(function: Callable[..., Any]) -> Compiled:
-    """Compile a part of a kernel that makes arrays."""
+    """Compile a part of a kernel that makes arrays. An error that it raises must be constant."""
     return _part(function, _nrt=True)
 
 

@@ -7,10 +7,10 @@ from livedet.detection.observations import Observation
 from livedet.features.pyramid import Pyramid
 from livedet.tracking.flow import align, cut_template
 from livedet.tracking.settings import TrackerSettings
-from livedet.tracking.track import Track
+from livedet.tracking.track import SHORTEST_STEP, Track
 
 
-class _Sight(NamedTuple):
+class _Anchor(NamedTuple):
     """A track as the detector last saw it."""
 
     seen: Observation
@@ -22,7 +22,7 @@ class _Sight(NamedTuple):
 class Carrier:
     def __init__(self, settings: TrackerSettings) -> None:
         self._settings = settings
-        self._sights: dict[Track, _Sight] = {}
+        self._anchors: dict[Track, _Anchor] = {}
 
     def carry(
         self, pyramid: Pyramid, tracks: list[Track], elapsed: float
@@ -30,35 +30,40 @@ class Carrier:
         """Those of the tracks that need no look in this frame, and where each now is."""
         aligned = {}
         for track in tracks:
-            sight = self._sights.get(track)
-            if sight and (sight := self._align(pyramid, sight, track.step(elapsed), elapsed)):
-                aligned[track] = sight
-        self._sights = self._clear_of_others(aligned, tracks)
-        return {track: sight.seen.moved(sight.shift) for track, sight in self._sights.items()}
+            anchor = self._anchors.get(track)
+            if anchor and (anchor := self._align(pyramid, anchor, track.step(elapsed), elapsed)):
+                aligned[track] = anchor
+        self._anchors = self._clear_of_others(aligned, tracks)
+        return {track: anchor.seen.moved(anchor.shift) for track, anchor in self._anchors.items()}
 
     def remember(self, pyramid: Pyramid, tracks: list[Track]) -> None:
         """Call it after each frame, with the tracks that are alive."""
         for track in tracks:
-            as_expected = not track.age and track.surprise < self._settings.carry_surprise
-            if as_expected and track not in self._sights:
-                seen = track.last_seen
-                self._sights[track] = _Sight(seen, cut_template(pyramid, seen.box))
+            if track not in self._anchors and self._is_dependable(track):
+                # One look's noise, repeated, would pull a steady box all the way to it.
+                seen = track.last_seen._replace(box=(track.last_seen.box + track.box) / 2)
+                self._anchors[track] = _Anchor(seen, cut_template(pyramid, seen.box))
+
+    def _is_dependable(self, track: Track) -> bool:
+        """Carrying would make a blip last, and would hold on to a look that was askew."""
+        lasting = track.seen_for >= self._settings.briefest
+        return lasting and not track.age and track.surprise < self._settings.carry_surprise
 
     def _align(
-        self, pyramid: Pyramid, sight: _Sight, step: complex, elapsed: float
-    ) -> _Sight | None:
-        age = sight.age + elapsed
+        self, pyramid: Pyramid, anchor: _Anchor, step: complex, elapsed: float
+    ) -> _Anchor | None:
+        age = anchor.age + max(elapsed, SHORTEST_STEP)
         if age > self._settings.carry_for:
             return None
-        seen = sight.seen
-        found = align(pyramid, sight.template, seen.box, seen.mask, sight.shift + step)
+        seen = anchor.seen
+        found = align(pyramid, anchor.template, seen.box, seen.mask, anchor.shift + step)
         if found.residual > self._settings.carry_residual:
             return None
-        return sight._replace(shift=complex(found.across, found.down), age=age)
+        return anchor._replace(shift=complex(found.across, found.down), age=age)
 
     def _clear_of_others(
-        self, aligned: dict[Track, _Sight], tracks: list[Track]
-    ) -> dict[Track, _Sight]:
+        self, aligned: dict[Track, _Anchor], tracks: list[Track]
+    ) -> dict[Track, _Anchor]:
         """The search for a track that is not carried could end on its neighbour."""
         clear = dict(aligned)
         sought = [track for track in tracks if track not in clear]

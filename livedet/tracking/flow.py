@@ -112,14 +112,14 @@ def align(pyramid: Pyramid, template: Floats, box: Boxes, mask: Bytes, guess: co
     grey = np.empty(SIDE * SIDE, np.float32)
     left, top, across, down, _, _ = grid_of(box, FINE, FINE)
     shift = guess
-    for _ in range(ITERATIONS):
+    for iteration in range(1, ITERATIONS + 1):
         moved = Grid(left + shift.real, top + shift.imag, across, down, FINE, FINE)
         _sample_grey(pyramid, moved, pixels, grey)
         x = y = np.float32(0)
         for at in range(SIDE * SIDE):
             x += steps[at, 0] * (template[at] - grey[at])
             y += steps[at, 1] * (template[at] - grey[at])
-        if max(abs(x), abs(y)) < CONVERGED:
+        if max(abs(x), abs(y)) < CONVERGED or iteration == ITERATIONS:
             break
         shift += complex(x * across, y * down) * (FINE / SIDE)
     return Alignment(shift.real, shift.imag, _residual(template, mask, grey))

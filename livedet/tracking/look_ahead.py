@@ -10,7 +10,7 @@ from livedet.boxes import best_iou, iou
 from livedet.detection.detections import Detections
 from livedet.detection.observations import Search
 from livedet.detection.shapes import best_shapes
-from livedet.io.frames import Frame, Remake, size_of
+from livedet.io.frames import Frame, size_of
 from livedet.tracking.settings import ROUNDING, USUAL_PERIOD
 from livedet.tracking.track import State
 from livedet.tracking.tracker import Tracker
@@ -22,8 +22,7 @@ FORGET_AFTER = 10.0  # seconds for which a track that is not reported keeps its 
 
 @dataclass
 class _Held:
-    frame: Remake
-    frame_size: tuple[int, int]
+    frame: Frame
     time: float
     period: float  # until the next frame; for the newest, since the one before
     scene: int
@@ -53,11 +52,8 @@ class LookAhead:
         self._numbers: dict[int, tuple[int, float]] = {}  # by id: as reported, and when last
         self._next_number = itertools.count(1)
 
-    def push(self, frame: Frame, time: float, remake: Remake | None = None) -> list[Detections]:
-        """Those of the oldest frames that are now ready.
-
-        Until then it holds `remake`, or else the frame, which must not change.
-        """
+    def push(self, frame: Frame, time: float) -> list[Detections]:
+        """Those of the oldest frames that are now ready. Until then, a frame must not change."""
         period = USUAL_PERIOD
         if self._held:
             last = self._held[-1]
@@ -67,17 +63,8 @@ class LookAhead:
         earlier = [held for held in reversed(self._held) if held.scene == self._tracker.scene]
         for state in states.values():
             self._join_up(state, time, earlier)
-        newest = _Held(
-            frame=remake or (lambda: frame),
-            frame_size=size_of(frame),
-            time=time,
-            period=period,
-            scene=self._tracker.scene,
-            opens=not earlier,
-            seen=set(states),
-            states=states,
-        )
-        self._held.append(newest)
+        scene = self._tracker.scene
+        self._held.append(_Held(frame, time, period, scene, not earlier, set(states), states))
         ready = []
         while self._is_ready():
             ready.append(self._release())
@@ -118,7 +105,7 @@ class LookAhead:
             least_new_evidence=self._settings.trace_above,
             repeated=True,
         )
-        found = detector.observe(detector.pyramid(held.frame()), search)
+        found = detector.observe(detector.pyramid(held.frame), search)
         others = np.array([other.box for other in held.states.values()]).reshape(-1, 4)
         overlaps = iou(found.boxes, state.box) * (best_iou(found.boxes, others) < TAKEN)
         if overlaps.max(initial=0) < SAME:
@@ -158,4 +145,4 @@ class LookAhead:
         self._held.popleft()
         shown.sort(key=lambda state: -state.log_odds)
         most = self._tracker.detector.max_detections
-        return self._tracker.describe(shown[:most], held.frame_size)
+        return self._tracker.describe(shown[:most], size_of(held.frame))

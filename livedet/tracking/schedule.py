@@ -38,7 +38,7 @@ class Schedule:
         self._since_full_scan = math.inf
         self._since_scan = math.inf
         self._since_clear = math.inf  # since a clear object was shown,
-        self._clear_size = 0.0  # and the smallest one's size then
+        self._least_size = 0.0  # and the smallest track's size then
         self._scanned: Bytes  # the thumbnail at the last scan for new objects
         self._last: Bytes  # and in the last frame
 
@@ -64,44 +64,45 @@ class Schedule:
             self._scanned = thumbnail
         self._last = thumbnail
         size = self._recent_size(tracks.alive, elapsed)
-        sparing = busy or size > self._usual
+        ration = settings.busy_ration if busy or size > self._usual else settings.idle_ration
         return Search(
             everywhere=everywhere,
             areas=areas,
             least_size=settings.least_share * size,
-            small_areas=self._small.areas(thumbnail, tracks.alive, elapsed, due, sparing=sparing),
+            small_areas=self._small.areas(thumbnail, tracks.alive, elapsed, due, ration),
             least_evidence=settings.continue_above if tracks.alive else settings.start_above,
             least_new_evidence=settings.start_above,
             repeated=not alone,
         )
 
     def _recent_size(self, tracks: list[Track], elapsed: float) -> float:
-        """Of the smallest of the clear objects that were last shown, or 0 if that is long ago."""
+        """Of the smallest track when a clear one was last shown, or 0 if that is long ago."""
         self._since_clear += elapsed
-        if clear := [track.size for track in tracks if track.shown and track.clear]:
+        if any(track.shown and track.clear for track in tracks):
             self._since_clear = 0
-            self._clear_size = min(clear)
-        return self._clear_size if self._since_clear < self._settings.size_memory else 0
+            known = (track for track in tracks if track.shown or not track.tentative)
+            self._least_size = min(track.size for track in known)
+        return self._least_size if self._since_clear < self._settings.size_memory else 0
+
+    def _unexplained(self, before: Bytes, after: Bytes, by: int, tracks: list[Track]) -> Bytes:
+        """The pixels that have changed, but for those on these tracks."""
+        changed = changed_pixels(before, after, by)
+        for track in tracks:
+            reach = self._settings.own_change * track.size
+            changed[part_round(track.centre, reach, self._frame_size)] = 0
+        return changed
 
     def _changed_area(self, thumbnail: Bytes, tracks: list[Track], busy: bool) -> Boxes:
         """Where the picture has changed since the last scan, away from the clear tracks."""
-        settings = self._settings
-        changed = changed_pixels(
-            self._scanned, thumbnail, settings.busy_change if busy else CHANGED
-        )
-        self._erase(changed, [track for track in tracks if track.clear], settings.own_change)
-        return area_of(changed, self._frame_size)
+        by = self._settings.busy_change if busy else CHANGED
+        clear = [track for track in tracks if track.clear]
+        return area_of(self._unexplained(self._scanned, thumbnail, by, clear), self._frame_size)
 
     def _sudden_area(self, thumbnail: Bytes, tracks: list[Track]) -> Boxes:
         """Where something has turned up since the last frame, in a view that is mostly still."""
-        settings = self._settings
-        changed = changed_pixels(self._last, thumbnail, settings.sudden_change)
-        self._erase(changed, [track for track in tracks if not track.age], settings.own_sudden)
-        least, most = settings.sudden_shares
+        seen = [track for track in tracks if not track.age]
+        changed = self._unexplained(self._last, thumbnail, self._settings.sudden_change, seen)
+        least, most = self._settings.sudden_shares
         if least <= cv2.countNonZero(changed) / changed.size <= most:
             return area_of(changed, self._frame_size)
         return NO_BOXES
-
-    def _erase(self, changed: Bytes, tracks: list[Track], reach: float) -> None:
-        for track in tracks:
-            changed[part_round(track.centre, reach * track.size, self._frame_size)] = 0

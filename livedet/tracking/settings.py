@@ -23,9 +23,8 @@ class TrackerSettings:
     sparse: float = 0.14  # after so long a gap, a frame is scanned and judged as a single one is
     sudden_change: int = 42  # grey levels from one frame to the next, which are scanned at once
     sudden_shares: tuple[float, float] = (0.003, 0.12)  # if they cover so much of the picture
-    own_sudden: float = 1.1  # and lie further than this from every track that is seen
-    least_share: float = 0.55  # of the last clear object's size; smaller ones wait for a full scan,
-    size_memory: float = 2.0  # until so long after that object has gone
+    least_share: float = 0.55  # of the smallest track's size; smaller ones wait for a full scan,
+    size_memory: float = 2.0  # until so long after the last clear one has gone
     seek_for: float = 0.11  # a track unseen for longer is left to those scans, unless it is hidden
     clear_evidence: float = 1.5  # a track with more explains the changes near it
     settled_speed: float = 1.5  # a slower track is verified in place, with no scan round it
@@ -33,7 +32,7 @@ class TrackerSettings:
     # Carrying an object along with no look by the detector. More is faster, and less exact.
     carry_for: float = 0.25  # since the last look
     carry_residual: float = 0.28  # the most by which a part may differ, over the object's contrast
-    carry_surprise: float = 0.12  # a box further from its prediction was seen askew, and is not
+    carry_surprise: float = 0.12  # the most by which its box was off the prediction at that look
     carry_clearance: float = 1.0  # from a track that is not carried
 
     # The search for small objects. It is rationed in frame areas, and goes where the picture moves.

@@ -41,13 +41,15 @@ class SmallSearch:
         self._before: Bytes | None = None
 
     def areas(
-        self, thumbnail: Bytes, tracks: list[Track], elapsed: float, due: bool, *, sparing: bool
+        self, thumbnail: Bytes, tracks: list[Track], elapsed: float, due: bool, ration: float
     ) -> Boxes:
-        """Call it once for each frame. While objects are followed, it looks only when `due`."""
+        """Call it once for each frame. While objects are followed, it looks only when `due`.
+
+        `ration` is the frame areas a second that it may scan.
+        """
         settings = self._settings
         self._clock += elapsed
         shown = [track for track in tracks if track.shown]
-        ration = settings.busy_ration if sparing else settings.idle_ration
         self._savings = min(self._savings + ration * elapsed, settings.busy_savings if shown else 1)
         if self._before is None:
             self._before = thumbnail

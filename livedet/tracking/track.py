@@ -56,6 +56,7 @@ class Track:
         self.age = 0.0  # the time since it was last seen
         self.occluder: Track | None = None  # behind which it is hidden
         self.hits = 1
+        self.seen_for = 0.0  # seconds, since its first frame
         self.last_seen = first
         self.surprise = math.inf  # how far its box was from the prediction then, in its sizes
         self.box = first.box
@@ -186,6 +187,7 @@ class Track:
         """The more it has moved, the less the past counts."""
         settings = self.settings
         self.hits += 1
+        self.seen_for += elapsed
         self.last_seen = seen
         pace = self._update_keypoints(seen.keypoints, elapsed)
         pace = max(self._update_box(seen.box, elapsed, touching), pace)

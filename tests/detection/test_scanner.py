@@ -7,14 +7,12 @@ import references
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import DATA, SIZE, hand_frame, needs_data
-from scipy.ndimage import maximum_filter
 
 import livedet
 from livedet import boxes as geometry
 from livedet.detection.patches import cover_frame, cover_objects
 from livedet.detection.scanner import Quota, Scanner
 from livedet.detection.suppression import best_first, suppress_overlaps, vote
-from livedet.features.hog import describe
 from livedet.model.bank import BLOCK, NO_FLOOR, Window
 
 
@@ -33,20 +31,6 @@ def test_an_open_gate_gives_the_exhaustive_scan(detector):
         twin = np.abs(fast.boxes - slow.boxes[i]).sum(1).argmin()
         assert fast.margin[twin] == pytest.approx(slow.margin[i], abs=0.003)
     np.testing.assert_allclose(np.sort(fast.margin), np.sort(slow.margin), atol=0.003)
-
-
-def test_only_blocks_near_a_peak_of_the_gate_are_scored(detector):
-    bank = without_floor(detector.model.bank)
-    pyramid = detector.pyramid(hand_frame()[0])
-    patch = np.array([[60.0, 20, 8, 7, 5]])
-    shape = (5 * BLOCK - 1 + bank.window.rows, 7 * BLOCK - 1 + bank.window.columns)
-    area = np.array([[60, 20, 60 + 8 * shape[1], 20 + 8 * shape[0]]])
-    gate = references.gate_margins(bank, describe(pyramid, area, shape, bank.palette)[0])[:5, :7]
-    near_peak = (maximum_filter(gate, 3, mode="nearest") - gate <= 0.5).ravel()
-    every, some = (Scanner(bank).scan(pyramid, patch, Quota(1, 0, one)) for one in (99.0, 0.5))
-    assert 0 < len(some.margin) == BLOCK**2 * near_peak.sum() < len(every.margin)
-    assert set(some.margin) <= set(every.margin)
-    assert some.margin.max() == every.margin.max()
 
 
 @needs_data

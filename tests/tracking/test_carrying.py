@@ -76,7 +76,7 @@ def test_one_finger_that_bends_on_a_still_hand_is_seen_at_once(finger, tone):
     before, after = (
         render_hand(one, Look(tone=tone), SIZE, (160, 130), 120) for one in (pose, bent)
     )
-    frames = [compose(room(SIZE), before)] * 4
+    frames = [compose(room(SIZE), before)] * 7
     assert followed([*frames, compose(room(SIZE), after)])[1] == followed(frames)[1] + 1
 
 
@@ -96,3 +96,35 @@ def test_a_much_smaller_hand_is_found_by_the_next_full_scan(detector):
     small = hand("victory", centre=(500, 200), length=55, size=size)
     frames = [compose(room(size), large)] * 5 + [compose(room(size), large, small)] * 60
     assert len(list(map(livedet.Tracker(detector), frames))[-1]) == 2
+
+
+class Blipping(livedet.Detector):
+    """It answers in only two frames."""
+
+    calls = 0
+
+    def observe(self, pyramid, search):
+        self.calls += 1
+        return super().observe(pyramid, search._replace(least_evidence=99 * (self.calls > 2)))
+
+
+def test_a_blip_is_not_carried_into_a_track():
+    tracker = livedet.Tracker(Blipping())
+    assert sum(len(tracker(compose(room(SIZE), hand()))) for _ in range(12)) <= 3
+
+
+def test_carrying_ends_though_time_stands_still():
+    detector = Counting()
+    tracker = livedet.Tracker(detector)
+    for time in [*np.arange(8) / 30, *[8 / 30] * 150]:
+        tracker(compose(room(SIZE), hand()), time)
+    assert detector.looks >= 8
+
+
+def test_a_small_hand_beside_a_large_one_keeps_its_id_through_a_gap(detector):
+    size = (800, 480)
+    large = hand(centre=(220, 260), length=380, size=size)
+    small = hand("victory", centre=(650, 200), length=110, size=size)
+    both = [compose(room(size), large, small)] * 10
+    results = list(map(livedet.Tracker(detector), both + [compose(room(size), large)] * 6 + both))
+    assert sorted(results[-7].track_id) == sorted(results[9].track_id) == [1, 2]

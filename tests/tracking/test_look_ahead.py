@@ -1,15 +1,11 @@
 import itertools
-import weakref
 
-import cv2
 import numpy as np
 import pytest
 from samples import SIZE, compose, hand, moving_hand, room, shifted, write_video
 
 import livedet
 from livedet.boxes import iou
-from livedet.pipeline.finding import Method, find
-from livedet.pipeline.regions import Region
 from livedet.tracking.look_ahead import LookAhead
 from livedet.tracking.settings import TrackerSettings
 
@@ -79,26 +75,3 @@ def test_a_file_is_looked_ahead_in_and_a_pipe_is_not(tmp_path, detector):
     with livedet.open_source(path) as source:
         source.repeatable = False
         assert any(len(found) for _, found in livedet.track(source, detector))
-
-
-@pytest.mark.parametrize("regions", [(), (Region("left", 0, 0, 1500, 1080),)])
-def test_large_frames_wait_in_a_smaller_form_and_come_out_the_same(detector, tmp_path, regions):
-    frames = [cv2.resize(frame, (1920, 1080)) for frame in [EMPTY] * 2 + moving_hand()[0][:14]]
-    path = write_video(tmp_path / "large.mp4", frames, options={"preset": "ultrafast"})
-    with livedet.open_source(path) as source:
-        whole = [shot._replace(remake=None) for shot in source]
-    expected = list(find(whole, source, detector, Method(regions)))
-    decoded = []
-
-    def watched(shots):
-        for shot in shots:
-            decoded.append(weakref.ref(shot.picture))
-            assert sum(picture() is not None for picture in decoded) <= 3
-            yield shot
-
-    with livedet.open_source(path) as source:
-        results = find(watched(source), source, detector, Method(regions))
-        for (shot, found), (same, wanted) in zip(results, expected, strict=True):
-            assert np.array_equal(shot.picture, same.picture)
-            np.testing.assert_array_equal(found.xyxy, wanted.xyxy)
-    assert len(found) == 1

@@ -40,18 +40,15 @@ class Funnel(NamedTuple):
     """What each step of the cascade lets through."""
 
     quota: Quota
-    repeated_quota: Quota
     overlap: float  # windows with a higher IoU would end on the same object
     passed: float  # the most of the first stage's windows that go on, as a share
     apart: float  # two objects have a lower IoU than this,
     nested: float  # and neither has so much of its area in the other
 
 
-ALONE = Funnel(Quota(0.0, 3.8), NARROW, overlap=0.5, passed=0.18, apart=0.45, nested=0.85)
+ALONE = Funnel(Quota(0.0, 3.8), overlap=0.5, passed=0.18, apart=0.45, nested=0.85)
 # A keypoint stage tells overlapping objects apart itself, and comes with a better gate.
-BEFORE_KEYPOINTS = Funnel(
-    Quota(0.0, 2.0), NARROW._replace(behind=0.5), overlap=0.4, passed=0.28, apart=0.6, nested=1.01
-)
+BEFORE_KEYPOINTS = Funnel(Quota(0.0, 2.0), overlap=0.4, passed=0.28, apart=0.6, nested=1.01)
 
 
 class Floors(NamedTuple):
@@ -96,7 +93,7 @@ class NetworkCascade:
         self._funnel = BEFORE_KEYPOINTS if last else ALONE
         self.needs = ScanNeeds(
             quota=self._funnel.quota,
-            repeated_quota=self._funnel.repeated_quota,
+            repeated_quota=NARROW,
             windows_an_object=12,  # several land on each, and only a share of them goes on
             checks_expected=True,
         )

@@ -1,6 +1,5 @@
 """From a decoded PyAV frame to the picture that a player shows."""
 
-import threading
 from typing import Any, NamedTuple
 
 import av
@@ -33,15 +32,13 @@ class FrameConverter:
         aspect = stream.sample_aspect_ratio if stream else None
         self._aspect = float(aspect) if aspect and 0.1 < aspect < 10 else 1.0
         self._reformatter = VideoReformatter()
-        self._lock = threading.Lock()  # a picture may be made again on another thread
         self._turn: _Turn | None = None
 
     def __call__(self, frame: av.VideoFrame) -> Frame:
         width = max(round(frame.width * self._aspect), 1)
         check_size(frame.height, width)
-        options = _colour_options(frame) | {"threads": 1}
-        with self._lock:
-            bgr = self._reformatter.reformat(frame, width, frame.height, "bgr24", **options)
+        options = _colour_options(frame)
+        bgr = self._reformatter.reformat(frame, width, frame.height, "bgr24", threads=1, **options)
         picture: Frame = bgr.to_ndarray()
         if self._turn is None:
             self._turn = _read_turn(frame)

@@ -10,7 +10,7 @@ import av
 from av.container import InputContainer
 
 from livedet.errors import LivedetError
-from livedet.io.frames import LARGE, MAX_PIXELS, size_of
+from livedet.io.frames import MAX_PIXELS, size_of
 from livedet.io.video.clock import LONGEST_GAP, Clock
 from livedet.io.video.container import choose_video, frame_rate
 from livedet.io.video.converter import FrameConverter, fit
@@ -91,14 +91,12 @@ class Reader(Source):
                 if self._early_stamps:
                     number = self._count_before(time, self._early_stamps)
                 self._early_stamps = None
-                is_large = picture.size >= 3 * LARGE and size_of(picture) == size
                 yield Shot(
                     number=number,
                     time=time,
                     picture=fit(picture, size),
                     sound=self._take_sound(),
                     duration=min(duration, self._end - time),
-                    remake=functools.partial(convert, frame) if is_large else None,
                 )
             number += 1
         else:

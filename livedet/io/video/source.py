@@ -7,7 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from livedet.io.frames import Frame, Remake
+from livedet.io.frames import Frame
 
 if TYPE_CHECKING:  # importing `Shot` should not load FFmpeg
     import av
@@ -22,7 +22,6 @@ class Shot(NamedTuple):
     sound: tuple[av.Packet, ...] = ()  # the audio packets read since the last shot
     arrived: float = 0.0  # by `time.monotonic`, if the source is live
     duration: float = float(1 / USUAL_RATE)  # seconds for which it shows, if it is the last
-    remake: Remake | None = None  # for the picture, if it is large
 
 
 @dataclass

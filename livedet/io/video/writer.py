@@ -10,7 +10,7 @@ import av
 import cv2
 
 from livedet.errors import LivedetError
-from livedet.io.frames import LARGE, Frame
+from livedet.io.frames import Frame
 from livedet.io.sinks import Sink, open_sink
 from livedet.io.video.sound import Sound
 from livedet.io.video.source import Shot, Source
@@ -18,6 +18,7 @@ from livedet.io.video.source import Shot, Source
 FORMATS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 # No B-frames: with uneven timestamps they give the file a wrong duration.
 X264 = {"preset": "veryfast", "crf": "20", "bf": "0"}
+LARGE = 2_000_000  # pixels from which the encoder holds no frames back, to save 100 MB or more
 TICK = Fraction(1, 90000)  # seconds; MPEG's clock
 SHORTEST_FRAME = 90  # ticks; Matroska counts in milliseconds
 CODEC_DELAY = 0.1  # seconds; sound that starts so little before the picture is only priming
@@ -74,7 +75,7 @@ class Writer:
             fragments = FRAGMENTS_WITH_SOUND if source.audio else FRAGMENTS
             options = CLUSTERS if kind == "matroska" else fragments
             self._output = av.open(self._sink, "w", kind, container_options=options)
-        is_large = first.picture.size >= 3 * LARGE  # holding none back saves 100 MB or more
+        is_large = first.picture.size >= 3 * LARGE
         self._video = self._add_video(first, low_latency=bool(self._sink) or is_large)
         self._durations: collections.deque[float] = collections.deque()  # of frames in the encoder
         self._earliest = 0  # the next frame's timestamp is at least this
