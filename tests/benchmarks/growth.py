@@ -1,6 +1,7 @@
 """Each other feature at a usual size and at ten times that. Time should grow no faster."""
 
 import itertools
+import shutil
 import tempfile
 from dataclasses import replace
 from functools import partial
@@ -29,12 +30,12 @@ def compare(name, prepare):
     row(name, usual, large, large / usual)
 
 
-def linked(name, paths, copies):
-    """A folder of links, which keep their parents' names."""
+def copied(name, paths, copies):
+    """A folder of copies, which keep their parents' names."""
     folder = Path(WORK.name, f"{name}{copies}")
     for copy, path in itertools.product(range(copies), paths):
         (folder / path.parent.name).mkdir(parents=True, exist_ok=True)
-        (folder / path.parent.name / f"{copy}-{path.name}").symlink_to(path.absolute())
+        shutil.copy(path, folder / path.parent.name / f"{copy}-{path.name}")
     return folder
 
 
@@ -47,7 +48,7 @@ def training():
         return write_signs(Path(WORK.name, f"signs{times}"), 100 * times)
 
     def shapes(times):
-        return linked("shapes", sorted(DATA.glob("hands/dev-alphabet/train/*/*"))[::5], times)
+        return copied("shapes", sorted(DATA.glob("hands/dev-alphabet/train/*/*"))[::5], times)
 
     saved = "-o", MODEL, "--overwrite"
     compare("train, 100 pictures", lambda times: command("train", signs(times), *saved))
@@ -60,7 +61,7 @@ def training():
 
 def folders():
     def corpus(times):
-        folder = linked("corpus", sorted(DATA.glob("clips/dev/*.mp4")), times)
+        folder = copied("corpus", sorted(DATA.glob("clips/dev/*.mp4")), times)
         return command("run", folder, "-o", Path(WORK.name, f"results{times}"))
 
     compare("run, a folder of 8 clips", corpus)
